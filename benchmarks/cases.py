@@ -14,11 +14,11 @@ import Stemmer
 from rankshap.datasets.texts import read_texts
 from rankshap.datasets.trec import read_run
 from rankshap.estimators.game import Game
-from rankshap.explainers.games import text_game
+from rankshap.games.build import text_game
 from rankshap.features.analyzers import Analyzer, Span, words
 from rankshap.rankers import make_ranker
 from rankshap.rankers.base import Ranker
-from rankshap.rankers.bm25 import MemoryIndex
+from rankshap.rankers.lexical.bm25 import MemoryIndex
 
 HERE = Path(__file__).parent
 RESULTS = HERE / "results"

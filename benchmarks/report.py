@@ -5,8 +5,8 @@ import pandas as pd
 from cases import CASES, HERE, RESULTS
 from peers import BUDGET
 
-from rankshap.report import figures
-from rankshap.report.names import COLOURS
+from rankshap.views import figures
+from rankshap.views.names import COLOURS
 
 PLOTTED = ("minilm, dl20, top 10", "tinybert, dl20, top 10", "tinybert, dl20, top 100")
 PEER_STYLES = {"shap": ("#D55E00", "s"), "LeverageSHAP": ("#E69F00", "D"), "RegressionMSR": ("#009E73", "^")}

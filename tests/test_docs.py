@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from rankshap.limits import LIMITS
-from rankshap.pipeline.config import load_config
+from rankshap.benchmark.config import load_config
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -192,7 +192,7 @@ def test_a_tolerance_stops_early_or_says_that_it_could_not(medium, estimator):
 def test_the_surrogate_networks_gradient_matches_finite_differences():
     from rankshap.estimators.surrogate.network import new_weights, squared_error_gradient
     from rankshap.estimators.surrogate.stand_in import Evidence
-    from rankshap.explainers.games import text_game
+    from rankshap.games.build import text_game
     from rankshap.rankers import make_ranker
 
     query, documents = random_instance(0)

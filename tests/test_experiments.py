@@ -10,11 +10,11 @@ from helpers import run_workflow
 from selenium.webdriver.support.select import Select
 
 from rankshap import InputError
-from rankshap.experiments.claims import claims
-from rankshap.experiments.paper import METHODS, printed
-from rankshap.experiments.study_analysis import analyse
-from rankshap.experiments.study_kit import assign
-from rankshap.pipeline.job import Job
+from rankshap.benchmark.experiments.claims import claims
+from rankshap.benchmark.experiments.paper import METHODS, printed
+from rankshap.benchmark.experiments.study_analysis import analyse
+from rankshap.benchmark.experiments.study_kit import assign
+from rankshap.benchmark.job import Job
 
 
 @pytest.fixture(scope="module")

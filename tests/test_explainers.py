@@ -10,7 +10,7 @@ from rankshap.estimators.kernel import kernel_sample
 from rankshap.evaluation.metrics import Trial, evaluate
 from rankshap.explainers import EXPLAINERS, listwise
 from rankshap.explainers.exs import LABELS
-from rankshap.explainers.games import text_game
+from rankshap.games.build import text_game
 from rankshap.rankers import make_ranker
 
 METHODS = [name for name in EXPLAINERS if name != "deepshap"]

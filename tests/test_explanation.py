@@ -15,10 +15,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rankshap
-from rankshap.experiments.study_analysis import analyse
-from rankshap.explainers.attribution_files import read_attributions
+from rankshap.benchmark.experiments.study_analysis import analyse
+from rankshap.results.attribution_files import read_attributions
 from rankshap.limits import LIMITS
-from rankshap.report import escaping
+from rankshap.views import escaping
 
 SAMPLES = Path(__file__).parent / "samples"
 DOCUMENTS = {"a": "good cat", "b": "plain cat", "c": "bad cat"}

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import rankshap
 from rankshap.features.analyzers import ANALYZERS, make_analyzer, sentences, words
 from rankshap.features.text import TextInstance
-from rankshap.rankers.function import FunctionRanker
+from rankshap.rankers.adapters.function import FunctionRanker
 
 AWKWARD = [
     "naïve café",

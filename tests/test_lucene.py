@@ -12,8 +12,8 @@ from rankshap.datasets.embedded import FOLDER
 from rankshap.datasets.folder import folder
 from rankshap.datasets.lucene import LuceneIndex, build_index
 from rankshap.datasets.trec import read_run
-from rankshap.explainers.games import text_game
-from rankshap.rankers.bm25 import BM25
+from rankshap.games.build import text_game
+from rankshap.rankers.lexical.bm25 import BM25
 
 pytest.importorskip("pyserini")
 

@@ -9,8 +9,8 @@ from helpers import relative_error
 import rankshap
 from rankshap import conformance, make_ranker
 from rankshap.explainers.deepshap import REFERENCES
-from rankshap.explainers.games import text_game
-from rankshap.rankers.prompted import YES_NO_PROMPT
+from rankshap.games.build import text_game
+from rankshap.rankers.neural.prompted import YES_NO_PROMPT
 
 QUERY, DOCUMENTS = rankshap.example(size=4)
 AWKWARD = [

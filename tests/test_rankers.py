@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 import rankshap
 from rankshap import conformance
 from rankshap.estimators.permutation import antithetic_orders
-from rankshap.explainers.games import text_game
+from rankshap.games.build import text_game
 from rankshap.features.analyzers import make_analyzer
 from rankshap.rankers.base import Ranker
-from rankshap.rankers.bm25 import BM25
+from rankshap.rankers.lexical.bm25 import BM25
 
 
 def test_bm25_follows_anserinis_formula():

@@ -15,8 +15,8 @@ from helpers import command, job_counts, run_workflow, workflow_arguments
 
 import rankshap
 from rankshap.datasets.embedded import FOLDER
-from rankshap.explainers.attribution_files import read_attributions
-from rankshap.publishing.stages import FIGURES
+from rankshap.results.attribution_files import read_attributions
+from rankshap.benchmark.publishing.stages import FIGURES
 
 ROOT = Path(__file__).parents[1]
 STALLING = """
@@ -87,7 +87,7 @@ def test_a_changed_config_reruns_only_what_depends_on_it(finished, change, jobs)
     [
         ("data/docs.jsonl", "retrieve"),
         ("src/rankshap/measures/grem.py", "retrieve"),
-        ("src/rankshap/report/names.py", "tabulate"),
+        ("src/rankshap/views/names.py", "tabulate"),
     ],
 )
 def test_changed_data_or_code_leaves_no_stale_table(finished, file, first):

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from rankshap.datasets.embedded import example
     from rankshap.errors import InputError, RankerError, RankshapError
     from rankshap.evaluation.metrics import fidelity, weighted_fidelity
-    from rankshap.explainers.comparisons import compare, summarise
+    from rankshap.results.comparisons import compare, summarise
     from rankshap.explanation import Explanation, load
     from rankshap.measures.grem import GREM
     from rankshap.rankers import make_ranker
@@ -20,7 +20,7 @@ __all__ = [
 ]  # fmt: skip
 
 # Searched in this order, lightest first, so that importing the package or asking for help loads next to nothing.
-_HOMES = ("errors", "measures.grem", "rankers", "evaluation.metrics", "explainers.comparisons", "explanation", "api",
+_HOMES = ("errors", "measures.grem", "rankers", "evaluation.metrics", "results.comparisons", "explanation", "api",
           "datasets.embedded")  # fmt: skip
 
 

@@ -13,9 +13,9 @@ from rankshap import __version__
 from rankshap.errors import InputError
 from rankshap.estimators.game import Game
 from rankshap.explainers import attribute, find_explainer
-from rankshap.explainers.games import PAPER_BUDGET, default_budget, table_game, text_game
+from rankshap.games.build import PAPER_BUDGET, default_budget, table_game, text_game
 from rankshap.explainers.problem import Attribution, Settings
-from rankshap.explainers.result import DocId, labelled
+from rankshap.results.result import DocId, labelled
 from rankshap.explanation import Explanation
 from rankshap.features.analyzers import Analyzer, make_analyzer
 from rankshap.features.instance import check_documents

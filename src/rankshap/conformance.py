@@ -15,10 +15,10 @@ from rankshap.datasets.source import Source
 from rankshap.errors import RankshapError
 from rankshap.evaluation.metrics import Metric, Trial
 from rankshap.explainers import attribute
-from rankshap.explainers.games import text_game
+from rankshap.games.build import text_game
 from rankshap.explainers.problem import Settings
 from rankshap.rankers import make_ranker
-from rankshap.rankers.bm25 import BM25
+from rankshap.rankers.lexical.bm25 import BM25
 
 _BUDGET = 200
 

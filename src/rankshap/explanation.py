@@ -10,9 +10,9 @@ import pandas as pd
 from rankshap.errors import InputError, require
 from rankshap.estimators.game import Game
 from rankshap.explainers.duel import duel
-from rankshap.explainers.games import SURROGATE_BUDGET, text_game
-from rankshap.explainers.result import DocId, Result
-from rankshap.explainers.saved import read_fields, to_json
+from rankshap.games.build import SURROGATE_BUDGET, text_game
+from rankshap.results.result import DocId, Result
+from rankshap.results.saved import read_fields, to_json
 from rankshap.features.analyzers import porter
 from rankshap.rankers import make_ranker
 from rankshap.registry import choose
@@ -90,7 +90,7 @@ class Explanation(Result):
         return game
 
     def to_html(self) -> str:
-        from rankshap.report.page import render_page
+        from rankshap.views.page import render_page
 
         return render_page(self)
 
@@ -106,13 +106,13 @@ class Explanation(Result):
 
     def plot(self, terms: int = 15, ax: Any = None) -> Any:
         """A bar chart with 95% intervals, on matplotlib axes."""
-        from rankshap.report.bars import attribution_bars, new_axes
+        from rankshap.views.bars import attribution_bars, new_axes
 
         return attribution_bars(ax or new_axes(terms), self.to_frame().head(terms), self.query)
 
     def save(self, path: PathLike) -> None:
         """By the suffix: .json (whole, for `rankshap.load`), .html (the page) or .csv (the terms)."""
-        from rankshap.report.escaping import spreadsheet_csv
+        from rankshap.views.escaping import spreadsheet_csv
 
         writers = {
             ".json": lambda: to_json(self),
@@ -125,7 +125,7 @@ class Explanation(Result):
         return {name: value for name, value in vars(self).items() if name != "_game"}
 
     def __repr__(self) -> str:
-        from rankshap.report.terminal import plain_text
+        from rankshap.views.terminal import plain_text
 
         return plain_text(self)
 

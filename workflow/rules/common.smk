@@ -8,11 +8,11 @@ from filelock import FileLock, Timeout
 from snakemake.settings.types import DeploymentMethod
 
 from rankshap.errors import RankshapError
-from rankshap.experiments import EXPERIMENTS, checked_experiments
-from rankshap.pipeline.config import checked_config
-from rankshap.pipeline.fingerprints import code_digest, linked_package, settings_digest
-from rankshap.pipeline.plan import Plan
-from rankshap.publishing.stages import FIGURES
+from rankshap.benchmark.experiments import EXPERIMENTS, checked_experiments
+from rankshap.benchmark.config import checked_config
+from rankshap.benchmark.fingerprints import code_digest, linked_package, settings_digest
+from rankshap.benchmark.plan import Plan
+from rankshap.benchmark.publishing.stages import FIGURES
 
 sys.path.append(os.getcwd())
 try:

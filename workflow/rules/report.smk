@@ -22,7 +22,7 @@ rule tabulate:
         mem_mb=4000,
         runtime=15,
     params:
-        settings=settings(lambda wildcards: {"config": PLAN.config}, "report", "publishing"),
+        settings=settings(lambda wildcards: {"config": PLAN.config}, "views"),
         files=files,
     shell:
         stage("tabulate")
@@ -47,7 +47,7 @@ rule plot:
         mem_mb=2000,
         runtime=15,
     params:
-        settings=settings(lambda wildcards: {}, "report", "publishing"),
+        settings=settings(lambda wildcards: {}, "views"),
         files=files,
     shell:
         stage("plot")
@@ -76,9 +76,7 @@ rule report:
                 "name": PLAN.config["name"],
                 "stand_ins": EXPERIMENT_ENTRIES["claims"]["options"].get("stand_ins", {}),
             },
-            "report",
-            "publishing",
-            "experiments",
+            "views",
         ),
         files=files,
     shell:

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from rankshap.errors import require
-from rankshap.pipeline.config import WORKFLOW_ROOT, read_yaml
+from rankshap.benchmark.config import WORKFLOW_ROOT, read_yaml
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from rich.console import Console
 
-from rankshap.explainers.comparisons import compare
+from rankshap.results.comparisons import compare
 from rankshap.explanation import load
-from rankshap.report.terminal import frame_table
+from rankshap.views.terminal import frame_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

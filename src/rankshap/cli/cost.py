@@ -5,10 +5,10 @@ import argparse
 from rich.console import Console
 
 from rankshap.cli.benchmark import packaged_config
-from rankshap.pipeline.config import load_config
-from rankshap.pipeline.cost import estimate_cost
-from rankshap.pipeline.plan import Plan
-from rankshap.report.terminal import frame_table
+from rankshap.benchmark.config import load_config
+from rankshap.benchmark.cost import estimate_cost
+from rankshap.benchmark.plan import Plan
+from rankshap.views.terminal import frame_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -13,9 +13,9 @@ from rankshap.cli.resume import explain_into
 from rankshap.cli.summarise import report_summary
 from rankshap.errors import InputError
 from rankshap.explainers import EXPLAINERS
-from rankshap.explainers.games import default_budget
+from rankshap.games.build import default_budget
 from rankshap.explainers.problem import Settings
-from rankshap.pipeline.fingerprints import settings_digest
+from rankshap.benchmark.fingerprints import settings_digest
 from rankshap.rankers.base import Ranker
 
 

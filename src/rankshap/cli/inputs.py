@@ -16,7 +16,7 @@ from rankshap.datasets.texts import read_texts
 from rankshap.datasets.trec import Hit, read_run
 from rankshap.errors import InputError
 from rankshap.limits import LIMITS
-from rankshap.rankers.bm25 import Index, MemoryIndex
+from rankshap.rankers.lexical.bm25 import Index, MemoryIndex
 from rankshap.registry import unknown
 
 Listed = tuple[str, dict[str, str]]

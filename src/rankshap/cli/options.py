@@ -10,7 +10,7 @@ from rich.console import Console
 from rankshap.explanation import Explanation
 from rankshap.rankers import make_ranker
 from rankshap.rankers.base import Ranker
-from rankshap.report.terminal import show
+from rankshap.views.terminal import show
 
 SUFFIXES = (".html", ".json", ".csv")
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from rankshap.publishing.published import publish
+from rankshap.benchmark.publishing.published import publish
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

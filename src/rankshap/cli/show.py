@@ -10,8 +10,8 @@ from rankshap.cli import options
 from rankshap.cli.inputs import memory_index, named_source
 from rankshap.errors import InputError
 from rankshap.explanation import load
-from rankshap.report.escaping import printable
-from rankshap.report.terminal import bar_table, frame_table, marked_text
+from rankshap.views.escaping import printable
+from rankshap.views.terminal import bar_table, frame_table, marked_text
 
 _SHOWN = 12
 

@@ -4,15 +4,15 @@ import argparse
 import json
 from pathlib import Path
 
-from rankshap.pipeline.job import Job
+from rankshap.benchmark.job import Job
 from rankshap.registry import resolve
 
 _HOMES = {
-    "pipeline.lists": ("download", "docstore", "index", "model", "train", "retrieve", "rerank"),
-    "pipeline.explaining": ("score", "explain", "evaluate"),
-    "experiments": ("experiment",),
-    "publishing.stages": ("tabulate", "plot"),
-    "publishing.report": ("report",),
+    "benchmark.lists": ("download", "docstore", "index", "model", "train", "retrieve", "rerank"),
+    "benchmark.explaining": ("score", "explain", "evaluate"),
+    "benchmark.experiments": ("experiment",),
+    "benchmark.publishing.stages": ("tabulate", "plot"),
+    "benchmark.publishing.report": ("report",),
 }
 STAGES = {stage: f"rankshap.{home}:{stage}" for home, stages in _HOMES.items() for stage in stages}
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from rich.console import Console
 
-from rankshap.experiments.study_analysis import analyse
+from rankshap.benchmark.experiments.study_analysis import analyse
 from rankshap.rankers import make_ranker
-from rankshap.report.escaping import spreadsheet_csv
-from rankshap.report.terminal import frame_table
+from rankshap.views.escaping import spreadsheet_csv
+from rankshap.views.terminal import frame_table
 from rankshap.storage import write_text
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from rich.console import Console
 
-from rankshap.explainers.comparisons import summarise
+from rankshap.results.comparisons import summarise
 from rankshap.explanation import Explanation, load
-from rankshap.report.escaping import spreadsheet_csv
-from rankshap.report.terminal import frame_table
+from rankshap.views.escaping import spreadsheet_csv
+from rankshap.views.terminal import frame_table
 from rankshap.storage import write_text
 
 _SHOWN = 12

@@ -10,9 +10,9 @@ from rich.console import Console
 
 from rankshap.cli.benchmark import snakemake_command
 from rankshap.cli.options import positive
-from rankshap.pipeline.config import read_yaml
-from rankshap.publishing.published import differences, narrowed
-from rankshap.report.terminal import frame_table
+from rankshap.benchmark.config import read_yaml
+from rankshap.benchmark.publishing.published import differences, narrowed
+from rankshap.views.terminal import frame_table
 from rankshap.storage import write_text
 
 TOLERANCE = 0.03

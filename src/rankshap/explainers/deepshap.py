@@ -55,8 +55,8 @@ REFERENCES: dict[str, Reference] = {
 def deepshap(game: Game, settings: Settings, reference: str = "unknown", collection: Sequence[str] = ()) -> Attribution:
     """`collection` is texts to take references from; by default, the documents explained."""
     captum, torch = require("captum.attr", "deepshap"), require("torch", "deepshap")
-    from rankshap.rankers.cross_encoder import CrossEncoder
-    from rankshap.rankers.neural import evaluating
+    from rankshap.rankers.neural.cross_encoder import CrossEncoder
+    from rankshap.rankers.neural.base import evaluating
 
     instance, ranker = game.instance, getattr(game.worlds[0], "ranker", None)
     if not (isinstance(ranker, CrossEncoder) and isinstance(instance, TextInstance)) or hasattr(ranker.model, "score"):

@@ -7,20 +7,20 @@ from typing import Any
 
 from rankshap.errors import InputError
 from rankshap.rankers.base import Ranker
-from rankshap.rankers.function import FunctionRanker
+from rankshap.rankers.adapters.function import FunctionRanker
 from rankshap.rankers.maxp import MaxP
 from rankshap.registry import check_options, choose, resolve
 
 RANKERS = {
-    "bm25": "rankshap.rankers.bm25:BM25",
-    "cross-encoder": "rankshap.rankers.cross_encoder:cross_encoder",
-    "monobert": "rankshap.rankers.cross_encoder:monobert",
-    "monot5": "rankshap.rankers.prompted:monot5",
-    "rankllama": "rankshap.rankers.rankllama:rankllama",
-    "prompted": "rankshap.rankers.prompted:prompted",
-    "bi-encoder": "rankshap.rankers.bi_encoder:BiEncoder",
+    "bm25": "rankshap.rankers.lexical.bm25:BM25",
+    "cross-encoder": "rankshap.rankers.neural.cross_encoder:cross_encoder",
+    "monobert": "rankshap.rankers.neural.cross_encoder:monobert",
+    "monot5": "rankshap.rankers.neural.prompted:monot5",
+    "rankllama": "rankshap.rankers.neural.rankllama:rankllama",
+    "prompted": "rankshap.rankers.neural.prompted:prompted",
+    "bi-encoder": "rankshap.rankers.neural.bi_encoder:BiEncoder",
     "endpoint": "rankshap.rankers.endpoint:Endpoint",
-    "pyterrier": "rankshap.rankers.pyterrier:PyTerrierScorer",
+    "pyterrier": "rankshap.rankers.adapters.pyterrier:PyTerrierScorer",
 }
 
 

@@ -1,0 +1,1 @@
+"""The workflow's plan and stages, the experiments, and publishing."""

@@ -1,0 +1,149 @@
+"""The four axioms, tried on games small enough to enumerate."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations, permutations
+
+import numpy as np
+import pandas as pd
+
+from rankshap.estimators.exact import coalitions_numbered
+from rankshap.explainers import attribute
+from rankshap.games.build import text_game
+from rankshap.explainers.problem import Settings
+from rankshap.measures.payoff import GREM_COLUMN, TAU_COLUMN
+from rankshap.benchmark.job import Job
+from rankshap.rankers.adapters.function import FunctionRanker
+
+_WORDS = ("ant", "bee", "cat", "dog")
+_SIZES = ((1, 2), (2, 2), (2, 3), (3, 2), (3, 3), (3, 4), (4, 3), (4, 4))  # words and documents, smallest first
+_RANKERS_PER_LIST = 5
+_EXACT = 1e-9
+# Method, options, the game that it is held to, and the slack for its optimiser as a share of its largest value.
+_CANDIDATES: tuple[tuple[str, dict[str, str], int, float], ...] = (
+    ("exs", {}, GREM_COLUMN, 1e-4),
+    ("ranklime", {"loss": "approxndcg"}, GREM_COLUMN, 0.1),
+    ("rankingshap", {}, GREM_COLUMN, 0.0),
+    ("rankshap", {}, GREM_COLUMN, 0.0),
+    ("rankingshap", {}, TAU_COLUMN, 0.0),
+)
+
+
+class _SmallGame:
+    """A ranker that adds up one weight for each word of a document."""
+
+    def __init__(self, texts: list[str], weights: dict[str, int]) -> None:
+        ranker = FunctionRanker(lambda pairs: [sum(weights[word] for word in text.split()) for _, text in pairs])
+        self.texts, self.weights = texts, weights
+        self.game = text_game("", {str(number): text for number, text in enumerate(texts)}, ranker)
+        self.terms = self.game.instance.terms
+        self.payoffs = self.game.payoffs(coalitions_numbered(np.arange(2 ** len(self.terms)), len(self.terms)))
+
+
+@dataclass
+class _Explained:
+    small: _SmallGame
+    values: np.ndarray
+    column: int
+    slack_share: float
+
+    @cached_property
+    def slack(self) -> float:
+        return _EXACT + self.slack_share * np.abs(self.values).max()
+
+    def contributions(self, feature: int, *also_absent: int) -> np.ndarray:
+        worth = self.small.payoffs[:, self.column]
+        without = np.flatnonzero(np.arange(len(worth)) & sum(1 << each for each in (feature, *also_absent)) == 0)
+        return worth[without + (1 << feature)] - worth[without]
+
+    def __str__(self) -> str:
+        return f"documents {self.small.texts}, each scored by adding the word weights {self.small.weights}"
+
+
+Finding = tuple[bool, str]  # whether the axiom was met, and the story if it was not
+
+
+def _efficiency(group: list[_Explained]) -> Iterator[Finding]:
+    for each in group:
+        total, gain = each.values.sum(), each.small.payoffs[-1, each.column] - each.small.payoffs[0, each.column]
+        yield (
+            abs(total - gain) <= each.slack,
+            f"{each}: the attributions add up to {total:.3f}, but all the words are worth {gain:.3f}",
+        )
+
+
+def _missingness(group: list[_Explained]) -> Iterator[Finding]:
+    for each in group:
+        for i, term in enumerate(each.small.terms):
+            if np.abs(each.contributions(i)).max() < _EXACT:
+                yield (
+                    abs(each.values[i]) <= each.slack,
+                    f"{each}: '{term}' never changes the value, but gets {each.values[i]:.3f}",
+                )
+
+
+def _symmetry(group: list[_Explained]) -> Iterator[Finding]:
+    for each in group:
+        for (i, first), (j, second) in combinations(enumerate(each.small.terms), 2):
+            if np.abs(each.contributions(i, j) - each.contributions(j, i)).max() < _EXACT:
+                gets = f"{each.values[i]:.3f} and {each.values[j]:.3f}"
+                story = f"'{first}' and '{second}' always contribute alike, but get {gets}"
+                yield abs(each.values[i] - each.values[j]) <= each.slack, f"{each}: {story}"
+
+
+def _monotonicity(group: list[_Explained]) -> Iterator[Finding]:
+    for one, other in permutations(group, 2):
+        for i, term in enumerate(one.small.terms):
+            if (one.contributions(i) >= other.contributions(i) - _EXACT).all():
+                story = f"'{term}' always contributes at least as much as under the weights {other.small.weights}"
+                gets = f"but gets {one.values[i]:.3f} against {other.values[i]:.3f}"
+                yield one.values[i] >= other.values[i] - max(one.slack, other.slack), f"{one}: {story}, {gets}"
+
+
+AXIOMS: dict[str, Callable[[list[_Explained]], Iterator[Finding]]] = {
+    "efficiency": _efficiency,
+    "missingness": _missingness,
+    "symmetry": _symmetry,
+    "monotonicity": _monotonicity,
+}
+
+
+def _groups(lists_per_size: int, seed: int) -> Iterator[list[_SmallGame]]:
+    """Rankers that share their documents."""
+    rng = np.random.default_rng(seed)
+    for m, k in _SIZES:
+        held = (bits for bits in rng.random((20 * lists_per_size, k, m)) < 0.5 if bits.any(0).all())
+        lists = dict.fromkeys(tuple(sorted(" ".join(np.array(_WORDS[:m])[row]) for row in bits)) for bits in held)
+        for texts in list(lists)[:lists_per_size]:
+            weights = dict.fromkeys(map(tuple, rng.integers(-2, 4, (_RANKERS_PER_LIST, m)).tolist()))
+            games = [_SmallGame(list(texts), dict(zip(_WORDS, each))) for each in weights]
+            yield [small for small in games if np.ptp(small.game.payoff.unmasked)]
+
+
+def axioms(job: Job, lists_per_size: int = 20) -> pd.DataFrame:
+    groups, rows = list(_groups(lists_per_size, job["seed"])), []
+    for method, options, column, slack in _CANDIDATES:
+        explained = [
+            [
+                _Explained(small, attribute(small.game, method, Settings(16), **options).values, column, slack)
+                for small in group
+            ]
+            for group in groups
+        ]
+        for axiom, findings_of in AXIOMS.items():
+            findings = [finding for group in explained for finding in findings_of(group)]
+            failures = [story for met, story in findings if not met]
+            rows.append(
+                {
+                    "explainer": method,
+                    "game": "ndcg" if column == GREM_COLUMN else "tau",
+                    "axiom": axiom,
+                    "holds": not failures,
+                    "games": sum(map(len, groups)),
+                    "checks": len(findings),
+                    "failures": len(failures),
+                    "counterexample": failures[0] if failures else "",
+                }
+            )
+    return pd.DataFrame(rows)

@@ -1,0 +1,51 @@
+"""A sanity check: attributions must change when the ranker's weights are randomised, from the top layer down."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankshap.errors import InputError, require
+from rankshap.benchmark.experiments.common import correlation, correlation_summary, place, remembering
+from rankshap.explainers import attribute
+from rankshap.games.build import text_game
+from rankshap.explainers.problem import Settings
+from rankshap.benchmark.games import Games, top
+from rankshap.benchmark.job import Job, progress
+
+_METHODS = ("exs", "ranklime", "rankingshap", "rankshap", "deepshap", "query-terms", "order-fit")
+
+
+def _stages(model: Any) -> Iterator[tuple[str, list[Any]]]:
+    if not hasattr(getattr(model.base_model, "encoder", None), "layer"):
+        raise InputError("the randomisation experiment needs a BERT-like cross-encoder")
+    layers, embeddings = model.base_model.encoder.layer, model.base_model.embeddings
+    lower = {id(weights) for part in (layers, embeddings) for weights in part.parameters()}
+    yield "nothing (another seed)", []
+    yield "the head", [weights for weights in model.parameters() if id(weights) not in lower]
+    yield "and the upper layers", list(layers[len(layers) // 2 :].parameters())
+    yield "everything", [*layers[: len(layers) // 2].parameters(), *embeddings.parameters()]
+
+
+def randomisation(job: Job) -> pd.DataFrame:
+    """`mean` is the correlation with the trained ranker's attributions."""
+    games, torch = Games(job), require("torch", "neural")
+    generator = torch.Generator().manual_seed(job["seed"])
+
+    def explain_all(seed: int) -> dict[str, list[np.ndarray]]:
+        found: dict[str, list[np.ndarray]] = {method: [] for method in _METHODS}
+        for listed in progress(games.lists(job["queries"]), "queries"):
+            game = remembering(text_game(listed["query"], top(listed, job["size"]), games.ranker))
+            for method, values in found.items():
+                values.append(attribute(game, method, Settings(job["budget"], seed)).values)
+        return found
+
+    trained, rows = explain_all(job["seed"]), []
+    for stage, parameters in _stages(games.ranker.model):
+        for weights in (weights for weights in parameters if weights.dim() > 1):
+            weights.data.copy_(torch.randn(weights.shape, generator=generator) * weights.data.std().cpu())
+        for method, values in explain_all(job["seed"] + 1).items():
+            summary = correlation_summary(map(correlation, trained[method], values))
+            rows.append({**place(job), "budget": job["budget"], "randomised": stage, "explainer": method, **summary})
+    return pd.DataFrame(rows)

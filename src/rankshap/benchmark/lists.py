@@ -1,0 +1,169 @@
+"""The stages up to each ranker's lists: fetch, index, retrieve, rerank."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankshap.datasets import open_source
+from rankshap.datasets.lucene import LuceneIndex, build_index
+from rankshap.datasets.source import check_shared_ids
+from rankshap.datasets.svmlight import read_svmlight
+from rankshap.datasets.trec import Hit, trec_order, write_run
+from rankshap.errors import InputError, require
+from rankshap.benchmark.job import Job, progress
+from rankshap.rankers import make_ranker
+from rankshap.rankers.base import Ranker
+from rankshap.rankers.lexical.bm25 import Index, MemoryIndex
+from rankshap.rankers.lambdarank import train_lambdarank
+from rankshap.rankers.tabular import TableRanker
+from rankshap.registry import resolve
+from rankshap.storage import write_text
+
+BACKGROUND_ROWS = 100
+
+
+def download(job: Job) -> None:
+    source: Any = open_source(job["dataset"])
+    source.download()
+    write_text(job.output(), "")
+
+
+def docstore(job: Job) -> None:
+    source: Any = open_source(job["dataset"])
+    source.build_docstore()
+    write_text(job.output(), "")
+
+
+def index(job: Job) -> None:
+    documents = progress(open_source(job["dataset"]).iter_documents(), "documents indexed")
+    build_index(documents, job.output(), int(os.environ.get("OMP_NUM_THREADS", 1)))
+
+
+def model(job: Job) -> None:
+    """Loading a model once fills the hub's cache before many jobs want it."""
+    write_text(job.output(), json.dumps(build_ranker(job).describe()))
+
+
+def train(job: Job) -> None:
+    parts = _vectors(job["dataset"]["svmlight"])
+    options = job["ranker"].get("options", {})
+    write_text(job.output(), train_lambdarank(parts["train"], parts.get("validation"), job["seed"], **options))
+
+
+def open_index(job: Job) -> Index:
+    folders = job.inputs.get("index")
+    return LuceneIndex(folders[0]) if folders else MemoryIndex(open_source(job["dataset"]).iter_documents())
+
+
+def build_ranker(job: Job) -> Any:
+    entry = job["ranker"]
+    if "svmlight" in job.settings.get("dataset", {}):
+        named = entry.get("model") or str(job.input("model"))
+        return TableRanker(resolve("ranker", named, {}) if ":" in named else named)
+    options = {key: value for key, value in entry.items() if key not in ("name", "type", "options")}
+    if entry["type"] == "bm25":
+        options["collection"] = open_index(job)
+    return make_ranker(entry["type"], **options | entry.get("options", {}))
+
+
+def drawn(query_ids: Iterable[str], seed: int) -> list[str]:
+    """In an order that depends on the seed and the ids alone, so that a smaller draw is the start of a larger."""
+    return sorted(query_ids, key=lambda query_id: hashlib.sha256(f"{seed} {query_id}".encode()).digest())
+
+
+def retrieve(job: Job) -> None:
+    found = _table_candidates(job) if "svmlight" in job["dataset"] else _text_candidates(job)
+    if not found["lists"]:
+        raise InputError(f"no query of '{job['dataset']['name']}' finds any document")
+    write_text(job.output(), json.dumps(found))
+
+
+def _text_candidates(job: Job) -> dict[str, Any]:
+    source = open_source(job["dataset"])
+    run, qrels = source.run(), source.qrels()
+    queries = source.queries() if run is None else source.queries_of(run)
+    check_shared_ids(f"the judgments of '{job['dataset']['name']}'", qrels, source.queries())
+    chosen = drawn(queries, job["seed"])[: job["queries"]]
+    if run is None:
+        searcher = open_index(job)
+        run = {
+            key: [Hit(*hit) for hit in searcher.search(queries[key], job["depth"])]
+            for key in progress(chosen, "queries")
+        }
+    for query_id in (query_id for query_id in chosen if not run[query_id]):
+        print(f"query '{query_id}' finds no document and is left out", flush=True)
+    texts = source.texts_of({query_id: run[query_id][: job["depth"]] for query_id in chosen if run[query_id]})
+    return {
+        "lists": [
+            {"query_id": key, "query": queries[key], "documents": texts[key], "grades": qrels.get(key, {})}
+            for key in texts
+        ]
+    }
+
+
+def _vectors(parts: dict[str, Any]) -> dict[str, Any]:
+    others = {name: parts[name] for name in ("validation", "test") if name in parts}
+    tables = read_svmlight([*others.values(), *parts["train"]])
+    return dict(zip(others, tables)) | {"train": tuple(map(pd.concat, zip(*tables[len(others) :])))}
+
+
+def _table_candidates(job: Job) -> dict[str, Any]:
+    parts, count = _vectors(job["dataset"]["svmlight"]), job["dataset"]["svmlight"].get("background", BACKGROUND_ROWS)
+    (features, grades), pool = parts["test"], parts["train"][0]
+    if len(pool) < 2 * count:
+        raise InputError(f"two backgrounds of {count} rows need more than the {len(pool)} training rows")
+    rows = pool.to_numpy()[np.random.default_rng(job["seed"]).choice(len(pool), 2 * count, replace=False)]
+    lists = [
+        {
+            "query_id": key,
+            "query": key,
+            "documents": features.loc[key].T.to_dict("list"),
+            "grades": grades.loc[key].to_dict(),
+        }
+        for key in drawn(features.index.unique(0), job["seed"])[: job["queries"]]
+    ]
+    return {
+        "lists": lists,
+        "columns": list(features),
+        "background": rows[:count].tolist(),
+        "held_out_background": rows[count:].tolist(),
+    }
+
+
+def rerank(job: Job) -> None:
+    """Each list in the ranker's order, with the texts as far as it reads them."""
+    found, ranker, run = json.loads(job.input("candidates").read_text()), build_ranker(job), {}
+    found["lists"] = found["lists"][: job["queries"]]
+    for listed in progress(found["lists"], "queries"):
+        contents = list(listed["documents"].values())
+        if isinstance(ranker, Ranker):
+            listed["query"], contents = ranker.cut(listed["query"], contents)
+            scores = ranker([(listed["query"], text) for text in contents])
+        else:
+            scores = ranker(np.array(contents))
+        seen = dict(zip(listed["documents"], contents))
+        hits = run[listed["query_id"]] = trec_order([Hit(*hit) for hit in zip(seen, scores.tolist())])
+        listed["cut"] = [doc_id for doc_id, content in seen.items() if content != listed["documents"][doc_id]]
+        listed["documents"] = {hit.doc_id: seen[hit.doc_id] for hit in hits}
+        listed["scores"] = {hit.doc_id: hit.score for hit in hits}
+    found |= {"ranker": ranker.describe(), "cheap": getattr(ranker, "cheap", True)}
+    write_run(job.output("trec"), run, job["ranker"]["name"])
+    quality = {"dataset": job["dataset"]["name"], "ranker": job["ranker"]["name"], **_ndcg_at_10(found["lists"])}
+    write_text(job.output("quality"), json.dumps({**quality, "details": found["ranker"]}))
+    write_text(job.output("lists"), json.dumps(found))
+
+
+def _ndcg_at_10(lists: list[dict[str, Any]]) -> dict[str, Any]:
+    measures = require("ir_measures", "benchmark")
+    judged = [listed for listed in lists if listed["grades"]]
+    qrels = {each["query_id"]: {key: round(grade) for key, grade in each["grades"].items()} for each in judged}
+    run = {each["query_id"]: each["scores"] for each in judged}
+    return {
+        "ndcg@10": (measures.nDCG @ 10).calc_aggregate(qrels, run) if judged else None,
+        "judged_queries": len(judged),
+    }

@@ -1,0 +1,138 @@
+"""From a config to the grid of jobs, and to the settings that each job depends on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+from rankshap.datasets import open_source
+from rankshap.datasets.ir_datasets import IrDataset
+from rankshap.errors import InputError
+from rankshap.limits import check_limit
+from rankshap.benchmark.config import TABLE_RANKERS, Config
+
+NEURAL_TYPES = ("cross-encoder", "monobert", "monot5", "rankllama", "prompted", "bi-encoder")
+_OVERRIDES = ("sizes", "queries", "budget", "metrics", "shard_size")
+_RESOURCES = ("datasets", "gpu", "mem_mb", "pairs_per_second")
+_NEVER_MASK = ("random", "query-terms", "order-fit")
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row of the tables."""
+
+    dataset: str
+    ranker: str
+    size: int
+    queries: int
+    budget: int
+    metrics: tuple[str, ...]
+    shards: int
+    entry: Config
+
+    @property
+    def repeats(self) -> int:
+        return 2 if "stability" in self.metrics else 1
+
+
+class Plan:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.datasets = {entry["name"]: entry for entry in config["datasets"]}
+        self.explainers = {entry["name"]: entry for entry in config["explainers"]}
+        self.sources = {name: open_source(entry) for name, entry in self.datasets.items() if "svmlight" not in entry}
+        self.rankers: dict[str, Config] = {}
+        self.rows: dict[tuple[str, str, int], Row] = {}
+        for entry in config["rankers"]:
+            model = {key: value for key, value in entry.items() if key not in (*_OVERRIDES, *_RESOURCES)}
+            if self.rankers.setdefault(entry["name"], model) != model:
+                raise InputError(f"two different rankers are named '{entry['name']}'")
+            for row in self._rows_of(entry):
+                if self.rows.setdefault((row.dataset, row.ranker, row.size), row) is not row:
+                    raise InputError(f"ranker '{row.ranker}' is listed twice for '{row.dataset}' at size {row.size}")
+        for path in (path for name in self.datasets for path in self.files(name) if not path.exists()):
+            raise InputError(f"{path} does not exist")
+
+    def _rows_of(self, entry: Config) -> Iterator[Row]:
+        chosen = self.config | entry
+        for dataset in entry.get("datasets", self.datasets):
+            queries = min(chosen["queries"], self._query_counts.get(dataset) or chosen["queries"])
+            shards, metrics = ceil(queries / chosen["shard_size"]), tuple(chosen["metrics"])
+            for size in chosen["sizes"]:
+                check_limit("budget x documents", chosen["budget"] * size)
+                yield Row(dataset, entry["name"], size, queries, chosen["budget"], metrics, shards, entry)
+
+    @cached_property
+    def _query_counts(self) -> dict[str, int | None]:
+        return {name: source.count_queries() for name, source in self.sources.items()}
+
+    def rows_of(self, dataset: str, ranker: str) -> list[Row]:
+        return [row for row in self.rows.values() if (row.dataset, row.ranker) == (dataset, ranker)]
+
+    @property
+    def pairings(self) -> list[tuple[str, str]]:
+        return list(dict.fromkeys((row.dataset, row.ranker) for row in self.rows.values()))
+
+    def files(self, dataset: str) -> list[Path]:
+        if dataset in self.sources:
+            return self.sources[dataset].files()
+        parts = self.datasets[dataset]["svmlight"]
+        return [Path(path) for path in [*parts["train"], parts.get("validation"), parts["test"]] if path]
+
+    def needs_download(self, dataset: str) -> bool:
+        return isinstance(self.sources.get(dataset), IrDataset)
+
+    def index(self, dataset: str) -> str:
+        """`memory`, `lucene` for one that the workflow builds, or the folder of the user's own."""
+        is_small = dataset not in self.sources or self.sources[dataset].is_small()
+        return self.datasets[dataset].get("index", "memory" if is_small else "lucene")
+
+    def draw(self, dataset: str, ranker: str) -> tuple[int, int]:
+        """How many queries to draw and documents to retrieve. Rankers within the config's numbers share a draw."""
+        rows = self.rows_of(dataset, ranker)
+        queries = max(self.config["queries"], *(row.queries for row in rows))
+        return queries, max(self.config["depth"], *(row.size for row in rows))
+
+    def is_neural(self, ranker: str) -> bool:
+        return self.rankers[ranker]["type"] in NEURAL_TYPES
+
+    def design(self, explainer: str) -> str | None:
+        """The estimator whose ranker calls this explainer uses, if it is known to use one."""
+        entry = self.explainers[explainer]
+        return {
+            "exs": "kernel",
+            "ranklime": "kernel",
+            "rankshap": entry["estimator"],
+            "rankingshap": entry["estimator"],
+        }.get(entry["type"])
+
+    def shared_design(self, ranker: str, explainer: str) -> str | None:
+        """Cheap rankers score again sooner than they could read scores back."""
+        return None if self.rankers[ranker]["type"] in ("bm25", *TABLE_RANKERS) else self.design(explainer)
+
+    def calls_ranker(self, ranker: str, explainer: str) -> bool:
+        return self.explainers[explainer]["type"] not in _NEVER_MASK and not self.shared_design(ranker, explainer)
+
+    def most_calls(self, row: Row) -> int:
+        """An upper bound on the pairs that the explainers score for this row."""
+        designs = {self.shared_design(row.ranker, name) for name in self.explainers} - {None}
+        passes = len(designs) + sum(self.calls_ranker(row.ranker, name) for name in self.explainers)
+        worlds = self.datasets[row.dataset].get("svmlight", {"background": 1}).get("background", 100)
+        return passes * row.repeats * row.queries * row.size * row.budget * worlds
+
+    def game_settings(self, dataset: str, ranker: str) -> dict[str, Any]:
+        """All that defines the games of one ranker on one dataset."""
+        shared = {key: self.config[key] for key in ("seed", "analyzer", "mask_query", "measure", "relevance")}
+        return {"dataset": self.datasets[dataset], "ranker": self.rankers[ranker], **shared}
+
+    def row_settings(self, row: Row) -> dict[str, Any]:
+        sizes = {
+            "size": row.size,
+            "queries": row.queries,
+            "budget": row.budget,
+            "repeats": row.repeats,
+            "shards": row.shards,
+        }
+        return {**self.game_settings(row.dataset, row.ranker), **sizes}

@@ -1,0 +1,1 @@
+"""The one place that builds a game and settles its budget."""

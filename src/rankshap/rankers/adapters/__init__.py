@@ -1,0 +1,1 @@
+"""The user's functions, and other libraries' rankers, taken as they come."""

@@ -1,0 +1,1 @@
+"""BM25, with Anserini's formula and Lucene's tokens."""

@@ -1,0 +1,34 @@
+"""Linear layers through oneDNN. On AMD processors torch's float32 default, MKL, runs at half this speed."""
+
+import platform
+from typing import Any
+
+from rankshap.rankers.neural.hub import torch
+
+_AVAILABLE = (
+    platform.machine().lower() in ("x86_64", "amd64")
+    and torch.backends.mkldnn.is_available()
+    and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+)
+_FEWEST_ROWS = 128  # each new shape compiles a kernel, which a small product does not repay
+
+
+def linear(states: Any, weight: Any, bias: Any = None, gelu: bool = False) -> Any:
+    if not (_AVAILABLE and states.is_cpu and states.numel() >= _FEWEST_ROWS * states.shape[-1]):
+        product = torch.nn.functional.linear(states, weight, bias)
+        return torch.nn.functional.gelu(product) if gelu else product
+    if torch.is_autocast_enabled("cpu"):
+        states, weight, bias = (each if each is None else each.bfloat16() for each in (states, weight, bias))
+    return torch.ops.mkldnn._linear_pointwise(
+        states, weight, bias, "gelu" if gelu else "none", [], "none" if gelu else ""
+    )
+
+
+class FastLinear(torch.overrides.TorchFunctionMode):  # type: ignore[name-defined]
+    """Sends any model's float32 linear layers to `linear`, without touching the model."""
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        plain = function is torch.nn.functional.linear and not kwargs and type(args[1]) is torch.nn.Parameter
+        if plain and args[1].dtype == torch.float32 and not torch.is_autocast_enabled("cpu"):
+            return linear(*args)
+        return function(*args, **(kwargs or {}))

@@ -1,0 +1,1 @@
+"""An explanation as data, its stored formats, and comparisons between explanations."""

@@ -1,0 +1,64 @@
+"""Questions that span several explanations."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rankshap.errors import InputError
+from rankshap.results.result import Result
+
+_EXAMPLES = 3
+
+
+class Comparison(NamedTuple):
+    terms: pd.DataFrame
+    orders: pd.DataFrame
+
+
+def compare(first: Result, second: Result) -> Comparison:
+    """What changed between two rankers on the same documents: terms by how much they differ, and both orders."""
+    if set(first.documents) != set(second.documents) or first.provenance["method"] != second.provenance["method"]:
+        raise InputError("only explanations of the same documents, by the same method, can be compared")
+    terms = pd.concat({"first": first.attributions, "second": second.attributions}, axis=1).fillna(0.0)
+    errors = [each.standard_errors.reindex(terms.index, fill_value=0.0) for each in (first, second)]
+    terms.insert(0, "word", first.words.combine_first(second.words))
+    terms = terms.assign(difference=terms["second"] - terms["first"], standard_error=np.hypot(*errors))
+    ranks = {
+        name: each.scores.rank(ascending=False, method="min") for name, each in [("first", first), ("second", second)]
+    }
+    orders = pd.DataFrame(ranks).astype(int).sort_values(["first", "second"])
+    orders = orders.assign(moved_up=orders["first"] - orders["second"])
+    return Comparison(terms.sort_values("difference", key=abs, ascending=False, kind="stable"), orders)
+
+
+def summarise(explanations: Iterable[Result]) -> pd.DataFrame:
+    """What a ranker leans on across a run: terms summed over queries, with the queries where each mattered most.
+
+    `lift` is the term's mean effect on the documents that hold it, in queries that lack it: a large one is a
+    word that the ranker likes or dislikes whatever was asked.
+    """
+    frames = [_term_rows(explanation) for explanation in explanations]
+    if not frames:
+        raise InputError("there are no explanations to summarise")
+    rows = pd.concat(frames).sort_values("magnitude", ascending=False, kind="stable")
+    summary = rows.groupby("term", sort=False).agg(
+        word=("word", "first"),
+        total=("attribution", "sum"),
+        magnitude=("magnitude", "sum"),
+        queries=("query", "size"),
+        in_queries=("in_query", "sum"),
+        lift=("lift", "mean"),
+    )
+    examples = rows.groupby("term", sort=False).head(_EXAMPLES).groupby("term")["query"].agg(list)
+    return summary.assign(examples=examples).sort_values("magnitude", ascending=False, kind="stable")
+
+
+def _term_rows(result: Result) -> pd.DataFrame:
+    terms = result.attributions.index
+    held = np.column_stack([terms.isin([term for _, _, term in spans]) for spans in result.spans.values()])
+    in_query = terms.isin([term for _, _, term in result.query_spans])
+    lift = result.by_document.where(held).mean(axis=1).mask(in_query)
+    frame = pd.DataFrame({"word": result.words, "attribution": result.attributions, "lift": lift})
+    return frame.assign(magnitude=result.attributions.abs(), query=result.query, in_query=in_query).reset_index()

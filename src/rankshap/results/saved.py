@@ -1,0 +1,97 @@
+"""Saved explanations: JSON, so that loading one runs no code."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from rankshap.errors import InputError
+from rankshap.results.result import Result, labelled
+from rankshap.storage import PathLike, read_stored
+
+FORMAT, VERSION = "rankshap-explanation", 1
+
+
+def _numbers(values: Any) -> Any:
+    array = np.asarray(values, dtype=float)
+    return np.where(np.isnan(array), None, array.astype(object)).tolist()  # type: ignore[call-overload]
+
+
+def to_json(result: Result) -> str:
+    number_of = {term: number for number, term in enumerate(result.attributions.index)}
+
+    def numbered(spans: list[tuple[int, int, str]]) -> list[list[int]]:
+        return [[start, end, number_of[term]] for start, end, term in spans]
+
+    documents = [
+        {
+            "id": doc_id,
+            "text": text,
+            "score": score,
+            "cut": doc_id in result.cut_documents,
+            "spans": numbered(result.spans.get(doc_id, [])),
+            "lifts": _numbers(lifts),
+        }
+        for (doc_id, text), score, lifts in zip(
+            result.documents.items(), result.scores, result.by_document.to_numpy().T
+        )
+    ]
+    duels = [
+        {"pair": pair, "terms": [number_of[term] for term in cells], "values_and_errors": _numbers([*cells.values()])}
+        for pair, cells in result.duels.items()
+    ]
+    content = {
+        "format": FORMAT,
+        "format_version": VERSION,
+        "query": result.query,
+        "provenance": result.provenance,
+        "notes": result.notes,
+        "ranker_calls": result.ranker_calls,
+        "terms": result.attributions.index.tolist(),
+        "words": result.words.tolist(),
+        "attributions": _numbers(result.attributions),
+        "standard_errors": _numbers(result.standard_errors),
+        "query_spans": numbered(result.query_spans),
+        "documents": documents,
+        "duels": duels,
+    }
+    return json.dumps(content, separators=(",", ":"), allow_nan=False) + "\n"
+
+
+def read_fields(path: PathLike) -> dict[str, Any]:
+    """The fields of a `Result`."""
+    content = read_stored(path, FORMAT, VERSION)
+    try:
+        return _fields(content)
+    except (KeyError, IndexError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged: {error!r}") from error
+
+
+def _fields(content: dict[str, Any]) -> dict[str, Any]:
+    terms, documents = content["terms"], content["documents"]
+    doc_ids = [document["id"] for document in documents]
+
+    def named(spans: list[list[int]]) -> list[tuple[int, int, str]]:
+        return [(start, end, terms[number]) for start, end, number in spans]
+
+    def duel(stored: dict[str, Any]) -> dict[str, tuple[float, ...]]:
+        cells = np.array(stored["values_and_errors"], dtype=float).tolist()
+        return {terms[number]: tuple(cell) for number, cell in zip(stored["terms"], cells, strict=True)}
+
+    return {
+        **{key: content[key] for key in ("query", "provenance", "notes", "ranker_calls")},
+        **labelled(
+            terms,
+            doc_ids,
+            content["words"],
+            [document["score"] for document in documents],
+            content["attributions"],
+            content["standard_errors"],
+            np.array([document["lifts"] for document in documents], dtype=float).T,
+        ),
+        "documents": {document["id"]: document["text"] for document in documents},
+        "query_spans": named(content["query_spans"]),
+        "spans": {document["id"]: named(document["spans"]) for document in documents},
+        "duels": {tuple(stored["pair"]): duel(stored) for stored in content["duels"]},
+        "cut_documents": [document["id"] for document in documents if document["cut"]],
+    }
