@@ -22,6 +22,8 @@ class Holders(NamedTuple):
 class Instance:
     """Features `0..shared-1` belong to every pair. A *mask* has one bit for each feature of one pair."""
 
+    unit = "feature"  # what a reader calls one
+
     def __init__(
         self,
         terms: list[str],

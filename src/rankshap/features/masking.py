@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from rankshap.features.documents import Document
+
 ALWAYS = -1
 
 
@@ -14,10 +16,30 @@ class Pieces(NamedTuple):
 
     texts: list[str]
     slots: list[int]
+    document: Document | None = None  # what the text belongs to, unless it is a query or a passage
 
     @property
     def text(self) -> str:
         return "".join(self.texts)
+
+    def between(self, start: int, end: int) -> "Pieces":
+        """The characters from `start` up to `end`, each still owned by its slot."""
+        texts, slots, at = [], [], 0
+        for text, slot in zip(self.texts, self.slots):
+            if part := text[max(start - at, 0) : max(end - at, 0)]:
+                texts.append(part)
+                slots.append(slot)
+            at += len(text)
+        return Pieces(texts, slots)
+
+    def first(self, characters: int) -> "Pieces":
+        if characters >= len(self.text):
+            return self
+        document = None if self.document is None else self.document.first(characters)
+        return self.between(0, characters)._replace(document=document)
+
+    def masked(self, mask: np.ndarray) -> str:
+        return "".join(text for text, slot in zip(self.texts, self.slots) if slot == ALWAYS or mask[slot])
 
 
 class Sequences:

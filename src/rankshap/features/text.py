@@ -8,6 +8,7 @@ import numpy as np
 
 from rankshap.errors import InputError
 from rankshap.features.analyzers import Analyzer, Span, words, written_form
+from rankshap.features.documents import FIELD_SEPARATOR, Document, as_document
 from rankshap.features.instance import Instance, check_documents, check_features
 from rankshap.features.masking import ALWAYS, Pieces
 from rankshap.limits import check_limit
@@ -16,12 +17,17 @@ from rankshap.limits import check_limit
 class TextInstance(Instance):
     """Documents are sorted by text, so that no estimate depends on their ids or on the order they came in."""
 
+    unit = "word"
+
     def __init__(
         self, query: str, documents: Mapping[str, str], analyzer: Analyzer = words, mask_query: bool = True
     ) -> None:
         check_texts(query, documents)
-        doc_ids = sorted(documents, key=lambda doc_id: documents[doc_id])
-        self.query, self.texts = query, [documents[doc_id] for doc_id in doc_ids]
+        given = {doc_id: as_document(doc_id, text, at) for at, (doc_id, text) in enumerate(documents.items())}
+        doc_ids = sorted(given, key=given.__getitem__)
+        self.query = query
+        self.documents = [given[doc_id] for doc_id in doc_ids]
+        self.texts = [str(document) for document in self.documents]
         self.query_spans = _checked_spans(query, analyzer)
         masked_query_spans = self.query_spans if mask_query else []
         index = {term: i for i, term in enumerate(dict.fromkeys(term for _, _, term in masked_query_spans))}
@@ -30,14 +36,14 @@ class TextInstance(Instance):
         self.spans: list[list[Span]] = []
         self.pieces: list[Pieces] = []
         pair_terms, frequencies = [], []
-        for text in self.texts:
-            spans = _checked_spans(text, analyzer)
+        for document, text in zip(self.documents, self.texts):
+            spans = _field_spans(document, analyzer)
             held = dict.fromkeys(shared, 0) | Counter(term for _, _, term in spans)
             pair_terms.append([index.setdefault(term, len(index)) for term in held])
             check_features(len(doc_ids), len(index))
             frequencies.append(list(held.values()))
             self.spans.append(spans)
-            self.pieces.append(_pieces(text, spans, dict(zip(held, range(len(held))))))
+            self.pieces.append(_pieces(text, spans, dict(zip(held, range(len(held)))), document))
         counts = np.zeros((len(doc_ids), len(index)), np.float32)
         for row, held_terms, frequency in zip(counts, pair_terms, frequencies):
             row[held_terms] = frequency
@@ -73,6 +79,18 @@ def check_texts(query: str, documents: Mapping[str, str]) -> None:
 _words = lru_cache(maxsize=1024)(words)  # a document comes back at each list size, and for other queries
 
 
+def _field_spans(document: Document, analyzer: Analyzer) -> list[Span]:
+    """No span crosses from one field into the next. The space after a field goes with its last word."""
+    if len(document.text_fields) == 1:
+        return _checked_spans(str(document), analyzer)
+    spans = []
+    for first, last in document.extents.values():
+        after_separator = min(last + len(FIELD_SEPARATOR), len(document))
+        for start, end, term in _checked_spans(document[first:last], analyzer):
+            spans.append((first + start, after_separator if first + end == last else first + end, term))
+    return spans
+
+
 def _checked_spans(text: str, analyzer: Analyzer) -> list[Span]:
     if analyzer is words:
         return _words(text)
@@ -96,6 +114,7 @@ def segments(text: str, spans: Sequence[Span]) -> Iterator[tuple[str, str | None
         yield text[at:], None
 
 
-def _pieces(text: str, spans: Sequence[Span], slots: Mapping[str, int]) -> Pieces:
+def _pieces(text: str, spans: Sequence[Span], slots: Mapping[str, int], document: Document | None = None) -> Pieces:
     parts = list(segments(text, spans))
-    return Pieces([piece for piece, _ in parts], [ALWAYS if term is None else slots[term] for _, term in parts])
+    owners = [ALWAYS if term is None else slots[term] for _, term in parts]
+    return Pieces([piece for piece, _ in parts], owners, document)
