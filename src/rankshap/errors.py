@@ -16,6 +16,18 @@ class RankerError(RankshapError, ValueError):
     """A ranker failed to load, or gave something that is not one finite score for each pair."""
 
 
+class Unsupported(InputError):
+    """An explainer or an estimator does not suit this kind of ranker or of feature."""
+
+
+class OverBudget(InputError):
+    """An explainer asked the ranker for more than its budget allows."""
+
+
+class Cancelled(RankshapError):
+    """The caller's `cancel` event was set."""
+
+
 class MissingExtra(RankshapError, ImportError):
     """An optional dependency is not installed."""
 

@@ -1,0 +1,61 @@
+"""Progress reports and cancelling. They travel with the calling context, so no signature has to carry them."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import NamedTuple
+
+from rankshap.errors import Cancelled
+
+
+class Progress(NamedTuple):
+    """`stage` is "scoring", which counts pairs, or "fitting", which counts networks. A stage may end early."""
+
+    stage: str
+    done: int
+    total: int
+
+
+class _Watcher:
+    def __init__(self, callback: Callable[[Progress], object] | None, cancel: threading.Event | None) -> None:
+        self.callback = callback
+        self.cancel = cancel
+        self.latest = Progress("scoring", 0, 0)
+        self.lock = threading.Lock()
+
+
+_WATCHER: ContextVar[_Watcher | None] = ContextVar("watcher", default=None)
+
+
+@contextmanager
+def watching(callback: Callable[[Progress], object] | None, cancel: threading.Event | None) -> Iterator[None]:
+    """A worker thread sees the watcher only if it runs in a copy of this context."""
+    token = _WATCHER.set(_Watcher(callback, cancel))
+    try:
+        yield
+    finally:
+        _WATCHER.reset(token)
+
+
+def begin(stage: str, total: int) -> None:
+    if watcher := _WATCHER.get():
+        watcher.latest = Progress(stage, 0, total)
+        advance(0)
+
+
+def advance(count: int) -> None:
+    """Whatever does slow work calls this between its batches."""
+    check_cancelled()
+    watcher = _WATCHER.get()
+    if watcher and watcher.callback and watcher.latest.total:
+        with watcher.lock:
+            stage, done, total = watcher.latest
+            watcher.latest = Progress(stage, min(done + count, total), total)
+            watcher.callback(watcher.latest)
+
+
+def check_cancelled() -> None:
+    watcher = _WATCHER.get()
+    if watcher and watcher.cancel is not None and watcher.cancel.is_set():
+        raise Cancelled("the explanation was cancelled")
