@@ -11,7 +11,8 @@ import regex
 import tenacity
 
 from rankshap.errors import InputError, RankerError
-from rankshap.rankers.base import Pair, Ranker
+from rankshap.rankers.base import Pair, Traits
+from rankshap.rankers.pairs import PairRanker
 from rankshap.registry import choose
 
 KEY_VARIABLE = "RANKSHAP_API_KEY"
@@ -21,8 +22,10 @@ _LONGEST_WAIT = 60
 _EMPTY_TEXT = "."  # services refuse empty strings, which masking makes
 
 
-class Endpoint(Ranker):
+class Endpoint(PairRanker):
     """The key is read from the environment variable `key_variable`, so that it stands in no config or command."""
+
+    traits = Traits(pointwise=True, paid=True)
 
     def __init__(
         self,

@@ -1,20 +1,34 @@
 """MaxP: a long document scores as its best passage."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from rankshap.errors import InputError
 from rankshap.features.analyzers import words
 from rankshap.features.masking import ALWAYS, Pieces
-from rankshap.rankers.base import Pair, Ranker, Scorer
+from rankshap.rankers.base import Pair, Ranker
+from rankshap.rankers.pairs import CachingScorer, PairRanker
+from rankshap.rankers.scorers import PairScorer, Scorer
 
 
-class MaxP(Ranker):
+def best_passage(ranker: Ranker) -> Ranker:
+    if type(ranker).cut is Ranker.cut:  # it reads any length, so a document is its own one passage
+        return ranker
+    if not isinstance(ranker, PairRanker):
+        raise InputError(f"long_documents='maxp' needs a ranker of pairs: set it on a signal of '{ranker.name}'")
+    return MaxP(ranker)
+
+
+class MaxP(PairRanker):
     """Passages are fixed on the unmasked text: each is the longest run of whole spans that the ranker can read."""
 
-    def __init__(self, ranker: Ranker) -> None:
-        self.ranker, self.name = ranker, ranker.name
+    def __init__(self, ranker: PairRanker) -> None:
+        self.ranker = ranker
+        self.name = ranker.name
+        self.traits = replace(ranker.traits, pointwise=True)
 
     def cut(self, query: str, documents: list[str]) -> tuple[str, list[str]]:
         return self.ranker.cut(query, documents)[0], documents
@@ -48,21 +62,27 @@ class MaxP(Ranker):
 
     def bind(self, query: Pieces, documents: Sequence[Pieces]) -> Scorer:
         split = [self.passages(query.text, document) for document in documents]
-        scorer = self.ranker.bind(query, [passage for passages in split for passage in passages])
+        flat = [passage._replace(document=None) for passages in split for passage in passages]
+        scorer = self.ranker.bind(query, flat) if self.ranker.traits.pointwise else None
+        if not isinstance(scorer, PairScorer):
+            scorer = CachingScorer(self.ranker, query, flat)
         return _BestPassage(scorer, np.array([len(passages) for passages in split]))
 
     def describe(self) -> dict[str, Any]:
         return {**self.ranker.describe(), "long_documents": "maxp"}
 
+    def notes(self) -> list[str]:
+        return self.ranker.notes()
 
-class _BestPassage(Scorer):
-    def __init__(self, passages: Scorer, counts: np.ndarray) -> None:
+
+class _BestPassage(PairScorer):
+    def __init__(self, passages: PairScorer, counts: np.ndarray) -> None:
         self._passages, self._counts, self._firsts = passages, counts, np.cumsum(counts) - counts
 
     def score(self, documents: np.ndarray, masks: np.ndarray, draft: bool = False) -> np.ndarray:
+        self.spend(len(documents))
         counts = self._counts[documents]
         starts = np.cumsum(counts) - counts
         passages = np.repeat(self._firsts[documents] - starts, counts) + np.arange(counts.sum())
         scores = self._passages.score(passages, np.repeat(masks, counts, axis=0), draft)
-        self.calls += len(documents)
         return np.maximum.reduceat(scores, starts) if len(starts) else scores

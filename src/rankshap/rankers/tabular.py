@@ -8,11 +8,14 @@ import pandas as pd
 
 from rankshap.errors import InputError, RankerError, require
 from rankshap.features.table import TableInstance
-from rankshap.rankers.base import Scorer, checked_scores
+from rankshap.rankers.base import Traits, checked_scores
+from rankshap.rankers.scorers import Cost, PairScorer, Scorer
 
 
 class TableRanker:
     """`model` is a fitted model, a function, or the path of a LightGBM text file or an XGBoost .json or .ubj file."""
+
+    traits = Traits(Cost.CHEAP, pointwise=True, of_vectors=True)
 
     def __init__(self, model: Any) -> None:
         is_path = isinstance(model, str | Path)
@@ -33,7 +36,7 @@ class TableRanker:
         return {"name": self.name}
 
 
-class _AgainstBackground(Scorer):
+class _AgainstBackground(PairScorer):
     def __init__(self, ranker: TableRanker, instance: TableInstance, background: np.ndarray) -> None:
         self._ranker, self._instance, self._background = ranker, instance, background
 
@@ -41,7 +44,7 @@ class _AgainstBackground(Scorer):
         rows = np.ascontiguousarray(np.where(masks, self._instance.values[documents], self._background))
         # Equal rows are scored once: a matrix product can round them differently and break their tie.
         _, firsts, inverse = np.unique(rows.view(f"V{rows[0].nbytes}").ravel(), return_index=True, return_inverse=True)
-        self.calls += len(firsts)
+        self.spend(len(firsts))
         return self._ranker(rows[firsts], self._instance.columns)[inverse]
 
 

@@ -7,10 +7,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from rankshap import progress
 from rankshap.features.analyzers import STOP_WORDS, WORD, fold, porter
+from rankshap.features.documents import Document
 from rankshap.features.masking import Pieces
-from rankshap.rankers.base import Pair, Ranker, Scorer
+from rankshap.rankers.base import Pair, Traits
 from rankshap.rankers.lexical.bm25_masked import MaskedBM25, length_factor, length_factors, saturation
+from rankshap.rankers.pairs import CachingScorer, PairRanker
+from rankshap.rankers.scorers import Cost, Scorer
 
 
 class Index(Protocol):
@@ -68,24 +72,35 @@ def idf(index: Index, token: str) -> float:
     return float(np.log(1 + (index.n_documents - frequency + 0.5) / (frequency + 0.5)))
 
 
-class BM25(Ranker):
+class BM25(PairRanker):
     """Statistics come from `collection`, an index or texts. Without one they come from the documents explained."""
 
     name = "bm25"
-    cheap = True
+    traits = Traits(Cost.COMPUTED, pointwise=True, needs_collection=True)
 
     def __init__(self, collection: Index | Iterable[str] | None = None, k1: float = 0.9, b: float = 0.4) -> None:
-        self.k1, self.b = k1, b
+        self.k1 = k1
+        self.b = b
         self.index: Any = collection if collection is None or hasattr(collection, "search") else _index(collection)
 
+    def with_collection(self, open_index: Callable[[], Index]) -> "BM25":
+        return self if self.index else BM25(open_index(), self.k1, self.b)
+
+    def among(self, query: str, candidates: Sequence[Document], shown: Sequence[Document]) -> "BM25":
+        return self.with_collection(lambda: _index(candidates))
+
+    def rank(self, query: str, documents: Sequence[Document]) -> np.ndarray:
+        return self.with_collection(lambda: _index(documents))([(query, str(text)) for text in documents])
+
     def score_encoded(self, inputs: list[Pair], rounded: bool) -> list[float]:
-        index = self.index or _index(dict.fromkeys(text for _, text in inputs))
+        index = self.index or _index(list(dict.fromkeys(text for _, text in inputs)))
         weights = {query: self._query_weights(index, query) for query in {query for query, _ in inputs}}
         scores = []
         for query, text in inputs:
             tokens = Counter(index.tokens(text))
             factor = length_factor(tokens.total(), self.k1, self.b, index.mean_length)
             scores.append(sum(weight * saturation(tokens[token], factor) for token, weight in weights[query].items()))
+        progress.advance(len(inputs))
         return scores
 
     @staticmethod
@@ -96,13 +111,15 @@ class BM25(Ranker):
         index = self.index or _index(pieces.text for pieces in documents)
         tokens_of = _remembering(index)
         owned = [
-            [(token, slot) for piece, slot in zip(*pieces) for token in tokens_of(piece)]
+            [(token, slot) for piece, slot in zip(pieces.texts, pieces.slots) for token in tokens_of(piece)]
             for pieces in (query, *documents)
         ]
         for pieces, tokens in zip((query, *documents), owned):
             if [token for token, _ in tokens] != tokens_of(pieces.text):
                 # The analyzer cuts through BM25's tokens, so only the masked text itself can be scored.
-                return Ranker.bind(BM25(index, self.k1, self.b), query, documents)
+                scorer = CachingScorer(BM25(index, self.k1, self.b), query, documents)
+                scorer.cost = Cost.CHEAP
+                return scorer
         idfs = {token: idf(index, token) for token, _ in owned[0]}
         return MaskedBM25(owned[0], owned[1:], idfs, (self.k1, self.b, index.mean_length))
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from rankshap import progress
 from rankshap.features.instance import Instance
 from rankshap.features.masking import ALWAYS
-from rankshap.rankers.base import Scorer
+from rankshap.rankers.scorers import Cost, PairScorer
 
 OwnedTokens = Sequence[tuple[str, int]]  # a token, and the slot of the feature that it belongs to
 
@@ -36,7 +37,9 @@ class _Counts(NamedTuple):
     factors: np.ndarray  # by length
 
 
-class MaskedBM25(Scorer):
+class MaskedBM25(PairScorer):
+    cost = Cost.COMPUTED
+
     def __init__(
         self,
         query: OwnedTokens,
@@ -63,11 +66,14 @@ class MaskedBM25(Scorer):
         )
 
     def score(self, documents: np.ndarray, masks: np.ndarray, draft: bool = False) -> np.ndarray:
-        self.calls += len(documents)
+        self.spend(len(documents))
+        progress.advance(len(documents))
         return _score(documents, masks.view(np.uint8), *self._counts)
 
     def score_walks(self, instance: Instance, orders: np.ndarray) -> np.ndarray:
-        self.calls += len(orders) * len(instance.entry_terms)
+        pairs = len(orders) * len(instance.entry_terms)
+        self.spend(pairs)
+        progress.advance(pairs)
         return _walk(orders, *instance.holders, instance.starts, *self._counts)
 
 

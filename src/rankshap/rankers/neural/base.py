@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from rankshap import progress
 from rankshap.errors import InputError, RankerError
-from rankshap.rankers.base import Pair, Ranker
+from rankshap.rankers.base import Pair
+from rankshap.rankers.neural import TRAITS
 from rankshap.rankers.neural.hub import revision_of, torch
 from rankshap.rankers.neural.onednn import FastLinear
+from rankshap.rankers.pairs import PairRanker
 from rankshap.registry import unknown
 
 PRECISIONS = ("auto", "float32", "bfloat16")
@@ -19,8 +22,10 @@ _TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 131_072}
 _LENGTH_BITS = {"cpu": 4, "cuda": 2}  # a padded length has this many significant bits
 
 
-class NeuralRanker(Ranker):
+class NeuralRanker(PairRanker):
     """`precision="auto"` uses bfloat16 only for a surrogate's training pairs. Hardware without it keeps float32."""
+
+    traits = TRAITS
 
     def __init__(
         self,
@@ -88,6 +93,7 @@ class NeuralRanker(Ranker):
                     batch = self._tensors([inputs[row] for row in rows.tolist()], length)
                     scores[rows] = self.forward(*batch).cpu().numpy()
                     done += len(rows)
+                    progress.advance(len(rows))
                 except torch.OutOfMemoryError as error:
                     if len(rows) == 1:
                         raise RankerError(f"ranker '{self.name}' runs out of memory on a single pair") from error

@@ -7,13 +7,17 @@ from typing import Any
 import numpy as np
 
 from rankshap.errors import RankerError, require
-from rankshap.rankers.base import Pair, Ranker
-from rankshap.rankers.neural.hub import revision_of
+from rankshap.rankers.base import Pair
+from rankshap.rankers.neural import TRAITS
 from rankshap.rankers.neural.base import evaluating, first_tokens
+from rankshap.rankers.neural.hub import revision_of
+from rankshap.rankers.pairs import PairRanker
 
 
-class BiEncoder(Ranker):
+class BiEncoder(PairRanker):
     """Uses the model's own query and document prompts, unless prefixes are given."""
+
+    traits = TRAITS
 
     def __init__(
         self,

@@ -9,10 +9,12 @@ import numpy as np
 
 from rankshap.errors import RankerError
 from rankshap.features.masking import ALWAYS, Pieces, Sequences
-from rankshap.rankers.base import CachingScorer, Pair, Scorer
+from rankshap.rankers.base import Pair
+from rankshap.rankers.neural.base import NeuralRanker, pack
 from rankshap.rankers.neural.bert import bert_logits, is_plain_bert
 from rankshap.rankers.neural.hub import load_model, load_tokenizer, transformers
-from rankshap.rankers.neural.base import NeuralRanker, pack
+from rankshap.rankers.pairs import CachingScorer
+from rankshap.rankers.scorers import Scorer
 
 _WORD_BREAKS = frozenset(string.punctuation + " \t\r\n\u00a0‘’“”–—…")
 

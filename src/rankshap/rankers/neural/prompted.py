@@ -7,8 +7,8 @@ import regex
 
 from rankshap.errors import InputError
 from rankshap.rankers.base import Pair
-from rankshap.rankers.neural.hub import load_model, load_tokenizer, pretrained, torch, transformers
 from rankshap.rankers.neural.base import NeuralRanker
+from rankshap.rankers.neural.hub import load_model, load_tokenizer, pretrained, torch, transformers
 
 YES_NO_PROMPT = "Passage: {document}\nQuery: {query}\nDoes the passage answer the query? Answer Yes or No."
 MONOT5_PROMPT = "Query: {query} Document: {document} Relevant:"
