@@ -1,21 +1,35 @@
-"""PyTerrier transformers that score the `text` column."""
+"""PyTerrier transformers that score the `text` column. A document's fields are further columns."""
 
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
-from rankshap.rankers.base import Pair, Ranker
+from rankshap.features.documents import Document
+from rankshap.rankers.adapters.function import FunctionRanker
+from rankshap.rankers.base import Pair
 
 
-class PyTerrierScorer(Ranker):
-    """A pair's score must not depend on the other rows, so give a lexical scorer its background index."""
+class Transformer(Protocol):
+    def transform(self, frame: pd.DataFrame) -> pd.DataFrame: ...
 
-    def __init__(self, transformer: Any, text_column: str = "text") -> None:
-        self.transformer, self.text_column, self.name = transformer, text_column, type(transformer).__name__
 
-    def score_encoded(self, inputs: list[Pair], rounded: bool) -> np.ndarray:
-        frame = pd.DataFrame(inputs, columns=["query", self.text_column])
-        frame = frame.assign(qid=pd.factorize(frame["query"])[0].astype(str), docno=frame.index.astype(str))
+class PyTerrierScorer(FunctionRanker):
+    def __init__(self, transformer: Transformer, text_column: str = "text") -> None:
+        super().__init__(self._transform)
+        self.transformer = transformer
+        self.text_column = text_column
+        self.name = type(transformer).__name__
+
+    def _transform(self, pairs: list[Pair]) -> np.ndarray:
+        frame = pd.DataFrame([_fields(document) for _, document in pairs], index=range(len(pairs)))
+        frame["query"] = [query for query, _ in pairs]
+        frame[self.text_column] = [str(document) for _, document in pairs]
+        frame["qid"] = pd.factorize(frame["query"])[0].astype(str)
+        frame["docno"] = frame.index.astype(str)  # masked variants of one document share a call, so ids would repeat
         scored = self.transformer.transform(frame.sort_values("qid", kind="stable", ignore_index=True))
         return scored.set_index("docno")["score"].reindex(frame["docno"]).to_numpy()
+
+
+def _fields(document: str) -> dict[str, object]:
+    return document.fields if isinstance(document, Document) and not document.is_plain else {}

@@ -1,0 +1,101 @@
+"""Rankers that take pairs, but whose insides are hidden: a score may depend on the other pairs of its call.
+
+Calling one once for each coalition is always right. A few probes show whether pairs can be batched freely instead.
+"""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from rankshap.features.documents import Document
+from rankshap.features.instance import Instance
+from rankshap.features.masked_documents import MaskableDocuments
+from rankshap.features.masking import Pieces
+from rankshap.rankers.base import Pair, Traits, checked_scores
+from rankshap.rankers.lists import ListRanker, ListScorer
+from rankshap.rankers.pairs import CachingScorer, PairRanker
+from rankshap.rankers.scorers import Scorer
+
+_MOST_PROBED_DOCUMENTS = 12
+_MASKED_COMPANIONS = 4
+_SHARE_OF_SPREAD = 1e-3  # a smaller difference is float noise
+_FLOAT32_NOISE = 1e-6
+
+
+class OpaqueRanker(ListRanker, PairRanker):
+    """Subclasses give `score_encoded`."""
+
+    traits = Traits()
+
+    def score_list(self, query: str, documents: list[Document]) -> np.ndarray:
+        return self.score_call([(query, document) for document in documents])
+
+    def score_call(self, pairs: list[Pair]) -> np.ndarray:
+        """These pairs in one call, none merged with an equal one."""
+        returned = self.score_encoded(list(self.encode(pairs)), False)
+        return checked_scores(self.name, returned, len(pairs), pairs.__getitem__)
+
+    def bind(self, query: Pieces, documents: Sequence[Pieces]) -> Scorer:
+        return _Unprobed(self, query, documents)
+
+
+def differ(first: np.ndarray, second: np.ndarray, unmasked: np.ndarray) -> bool:
+    """Whether two scorings differ by more than float noise, on the scale of the unmasked scores."""
+    allowed = _SHARE_OF_SPREAD * np.ptp(unmasked) or _FLOAT32_NOISE * np.abs(unmasked).max()
+    return bool(np.any(np.abs(first - second) > allowed))
+
+
+class _Unprobed(ListScorer):
+    ranker: OpaqueRanker
+
+    def probed(self, instance: Instance) -> Scorer:
+        unmasked = self.score_unmasked(instance)
+        if self._depends_on_its_call(instance, unmasked):
+            return super().probed(instance)
+        scorer = _PairsOfDocuments(self.ranker, self.query, self.documents)
+        scorer.spend(self.calls)
+        scorer.pin_unmasked(instance, unmasked)
+        return scorer
+
+    def _depends_on_its_call(self, instance: Instance, unmasked: np.ndarray) -> bool:
+        """Rescore whole pairs among other queries and near copies, in another order; then the worst one alone."""
+        best_first = np.argsort(-unmasked, kind="stable")
+        whole = best_first[:_MOST_PROBED_DOCUMENTS][::-1]
+        companions = best_first[: min(_MASKED_COMPANIONS, len(best_first) - 1)]
+        partial = np.ones((len(companions), instance.width), bool)
+        partial[:, : instance.shared : 2] = False
+        partial[:, instance.shared :: 3] = False
+        partial[0, : instance.shared] = False
+        before = (len(companions) + 1) // 2
+        rows = np.insert(companions, before, whole)
+        masks = np.insert(partial, before, np.ones((len(whole), instance.width), bool), axis=0)
+        if differ(self._score_pairs(rows, masks)[before : before + len(whole)], unmasked[whole], unmasked):
+            return True
+        worst = best_first[-1:]
+        return differ(self._score_pairs(worst, np.ones((1, instance.width), bool)), unmasked[worst], unmasked)
+
+    def _score_pairs(self, rows: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        self.spend(len(rows))
+        return self.ranker.score_call(list(zip(map(self.query.masked, masks), self.documents.masked(rows, masks))))
+
+
+class _PairsOfDocuments(CachingScorer):
+    """Equal texts share one score, unless the ranker has been seen to read ids or fields."""
+
+    def __init__(self, ranker: OpaqueRanker, query: Pieces, documents: MaskableDocuments) -> None:
+        super().__init__(ranker, query, documents.pieces)
+        self._maskable = documents
+        self._by_identity = documents.identity_was_read
+
+    def pairs(self, documents: np.ndarray, masks: np.ndarray) -> list[Pair]:
+        return list(zip(self._query.masked(np.zeros_like(documents), masks), self._maskable.masked(documents, masks)))
+
+    def keys(self, documents: np.ndarray, inputs: Sequence[Hashable]) -> list[int]:
+        return list(map(hash, zip(documents.tolist(), inputs) if self._by_identity else inputs))
+
+    def score(self, documents: np.ndarray, masks: np.ndarray, draft: bool = False) -> np.ndarray:
+        scores = super().score(documents, masks, draft)
+        if self._maskable.identity_was_read and not self._by_identity:  # it looks only at some masked documents
+            self._by_identity = True
+            return super().score(documents, masks, draft)
+        return scores
