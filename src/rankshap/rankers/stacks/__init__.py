@@ -1,0 +1,1 @@
+"""Stacks: named signals that a rule combines, and then reranking stages."""
