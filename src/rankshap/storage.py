@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -50,4 +51,25 @@ def read_stored(path: PathLike, name: str, newest: int) -> dict[str, Any]:
     except ValueError as error:
         raise InputError(f"{path} is not a whole {name} file: {error}") from error
     check_format(path, content, name, newest)
+    return content
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """A mapping. A key that is given twice is refused, where YAML would silently keep the last."""
+    import yaml
+
+    class Loader(yaml.SafeLoader):
+        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+            for key, count in Counter(str(key.value) for key, _ in node.value).items():
+                if count > 1:
+                    raise InputError(f"{path}, near line {node.start_mark.line + 1}: the key '{key}' is given twice")
+            return super().construct_mapping(node, deep)
+
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            content = yaml.load(file, Loader)
+    except (OSError, UnicodeDecodeError, yaml.YAMLError) as error:
+        raise InputError(f"cannot read {path}: {error}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must be a mapping of keys to values")
     return content

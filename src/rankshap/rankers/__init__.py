@@ -1,14 +1,14 @@
-"""Masked instance -> scores. One file for each family."""
+"""Masked list -> scores. A new type of ranker is one file and one line in `RANKERS`."""
 
+import importlib
 import inspect
 import os
 from collections.abc import Mapping
 from typing import Any
 
 from rankshap.errors import InputError
-from rankshap.rankers.base import Ranker
-from rankshap.rankers.adapters.function import FunctionRanker
-from rankshap.rankers.maxp import MaxP
+from rankshap.rankers.base import Ranker, Traits
+from rankshap.rankers.maxp import best_passage
 from rankshap.registry import check_options, choose, resolve
 
 RANKERS = {
@@ -21,55 +21,120 @@ RANKERS = {
     "bi-encoder": "rankshap.rankers.neural.bi_encoder:BiEncoder",
     "endpoint": "rankshap.rankers.endpoint:Endpoint",
     "pyterrier": "rankshap.rankers.adapters.pyterrier:PyTerrierScorer",
+    "stack": "rankshap.rankers.stacks.described:described_stack",
+    "field": "rankshap.rankers.stacks.field:FieldSignal",
 }
+# By a library and one of its classes: what takes an object of that class, and under which name.
+_OBJECTS = {
+    ("sentence_transformers", "CrossEncoder"): ("cross-encoder", "model"),
+    ("sentence_transformers", "SentenceTransformer"): ("bi-encoder", "model"),
+    ("pyterrier", "Transformer"): ("pyterrier", "transformer"),
+    ("bm25s", "BM25"): ("rankshap.rankers.adapters.bm25s:Bm25s", "retriever"),
+    ("rerankers", "BaseRanker"): ("rankshap.rankers.adapters.libraries:Rerankers", "reranker"),
+    ("langchain_core", "BaseDocumentCompressor"): ("rankshap.rankers.adapters.libraries:LangChain", "reranker"),
+    ("llama_index", "BaseNodePostprocessor"): ("rankshap.rankers.adapters.libraries:LlamaIndex", "reranker"),
+}
+_FUNCTION = "rankshap.rankers.adapters.function:function_ranker"
+_FIELD_PREFIX = "field:"
 
 
-def make_ranker(ranker: Any, long_documents: str = "cut", **options: Any) -> Ranker:
-    """Build a ranker from a type, a model's name, a URL, an import path, a model object or a function.
+def make_ranker(ranker: object, long_documents: str = "cut", **options: Any) -> Ranker:
+    """Build a ranker from a type, a model's name, a URL, a stack's file, an import path, an object or a function.
 
     The options go to the type's constructor: `make_ranker("prompted", model="google/flan-t5-small")`.
     """
-    wrap = choose("way to handle long documents", long_documents, {"cut": lambda built: built, "maxp": MaxP})
+    wrap = choose("way to handle long documents", long_documents, {"cut": lambda built: built, "maxp": best_passage})
     if isinstance(ranker, Ranker):
+        if options:
+            raise InputError(f"ranker '{ranker.name}' is already built, so it cannot take {', '.join(options)}")
         return wrap(ranker)
-    if isinstance(ranker, str) and _is_import_path(ranker):
+    if isinstance(ranker, str) and is_import_path(ranker):
         found = resolve("ranker", ranker, RANKERS)
-        return wrap(make_ranker(_build(ranker, found, options) if options or inspect.isclass(found) else found))
-    if isinstance(ranker, str) and ranker.lower() in RANKERS:
-        return wrap(_build(ranker, resolve("ranker", ranker.lower(), RANKERS), options))
-    kind, argument = _recognise(ranker)
-    constructor = resolve("ranker", kind, RANKERS) if kind else FunctionRanker
-    return wrap(_build(kind, constructor, {argument: ranker, **options}))
+        if _is_factory(found, options):
+            return wrap(make_ranker(_build(ranker, found, options)))
+        return make_ranker(found, long_documents, **options)
+    kind, arguments = _recognise(ranker)
+    return wrap(_build(kind, resolve("ranker", kind, RANKERS), {**arguments, **options}))
 
 
-def _is_import_path(name: str) -> bool:
+def ranker_of_entry(entry: object) -> Ranker:
+    """An entry is what `make_ranker` takes, or a mapping of its `type` or `model` and its options."""
+    ranker, options = _split(entry)
+    return make_ranker(ranker, **options)
+
+
+def traits_of_entry(entry: object) -> Traits:
+    """Loads no model. Nothing is known of the user's own code."""
+    ranker, options = _split(entry)
+    if isinstance(ranker, str) and is_import_path(ranker):
+        return Traits()
+    kind, arguments = _recognise(ranker)
+    if kind == "stack":
+        from rankshap.rankers.stacks.described import entries_of, read_description
+        from rankshap.rankers.stacks.stack import joint_traits
+
+        given = {**arguments, **options}
+        return joint_traits(map(traits_of_entry, entries_of(read_description(given.pop("model", None), given))))
+    # A family whose modules are slow to import states its traits in its package.
+    family = importlib.import_module(RANKERS.get(kind, kind).partition(":")[0].rpartition(".")[0])
+    return getattr(family, "TRAITS", None) or getattr(resolve("ranker", kind, RANKERS), "traits", Traits())
+
+
+def _split(entry: object) -> tuple[object, dict[str, Any]]:
+    if not isinstance(entry, Mapping):
+        return entry, {}
+    options = {**entry, **entry.get("options", {})}
+    options.pop("options", None)
+    for key in ("type", "ranker", "model"):
+        if key in options:
+            return options.pop(key), options
+    raise InputError(f"a ranker's entry needs a type or a model, and this one has only {', '.join(entry) or 'nothing'}")
+
+
+def is_import_path(name: str) -> bool:
     module, _, attribute = name.partition(":")
-    return all(part.isidentifier() for part in [*module.split("."), *attribute.split(".")])
+    is_dotted = all(part.isidentifier() for part in [*module.split("."), *attribute.split(".")])
+    return is_dotted and not name.startswith(_FIELD_PREFIX)
 
 
-def _recognise(ranker: Any) -> tuple[str, str]:
-    """The ranker's type, and the name under which that type takes it."""
-    ancestors = {(kind.__module__.split(".")[0], kind.__name__) for kind in type(ranker).__mro__}
-    if isinstance(ranker, str) and ranker.startswith(("http://", "https://")):
-        return "endpoint", "url"
+def _is_factory(found: object, options: Mapping[str, object]) -> bool:
+    """A class, or a function that takes the options and no texts, gives the ranker when it is called."""
+    if not inspect.isfunction(found):
+        return inspect.isclass(found)
+    named = [each for each in inspect.signature(found).parameters.values() if each.kind is not each.VAR_KEYWORD]
+    required = [each.name for each in named if each.default is each.empty]
+    return set(required) <= set(options) and bool(options or not named)
+
+
+def _recognise(ranker: object) -> tuple[str, dict[str, object]]:
+    """The ranker's type, and the arguments that hand it to that type."""
     if isinstance(ranker, str | os.PathLike):
-        name = os.path.basename(ranker).lower()
-        return next((kind for kind in ("monobert", "monot5", "rankllama") if kind in name), "cross-encoder"), "model"
-    if ("sentence_transformers", "CrossEncoder") in ancestors:
-        return "cross-encoder", "model"
-    if ("sentence_transformers", "SentenceTransformer") in ancestors:
-        return "bi-encoder", "model"
-    if ("pyterrier", "Transformer") in ancestors:
-        return "pyterrier", "transformer"
+        return _recognise_name(os.fspath(ranker))
+    for ancestor in type(ranker).__mro__:
+        if found := _OBJECTS.get((ancestor.__module__.split(".")[0], ancestor.__name__)):
+            return found[0], {found[1]: ranker}
     if callable(ranker):
-        return "", "function"
+        return _FUNCTION, {"function": ranker}
     raise InputError(
-        f"a ranker is 'bm25', a model's name or folder, a model or a function, not {type(ranker).__name__}"
+        f"a ranker is 'bm25', a model's name or folder, a model, a stack or a function, not {type(ranker).__name__}"
     )
 
 
-def _build(kind: str, constructor: Any, options: Mapping[str, Any]) -> Any:
-    check_options(f"ranker '{kind or 'function'}'", constructor, options)
+def _recognise_name(name: str) -> tuple[str, dict[str, object]]:
+    if name.lower() in RANKERS:
+        return name.lower(), {}
+    if name.startswith(("http://", "https://")):
+        return "endpoint", {"url": name}
+    if name.startswith(_FIELD_PREFIX):
+        return "field", {"field": name.removeprefix(_FIELD_PREFIX)}
+    if name.lower().endswith((".yaml", ".yml")):
+        return "stack", {"model": name}
+    papers = [kind for kind in ("monobert", "monot5", "rankllama") if kind in os.path.basename(name).lower()]
+    return papers[0] if papers else "cross-encoder", {"model": name}
+
+
+def _build(kind: str, constructor: Any, options: Mapping[str, object]) -> Any:
+    check_options(f"ranker '{kind.rpartition(':')[2] if kind.startswith(__name__) else kind}'", constructor, options)
     return constructor(
         **{key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in options.items()}
     )
