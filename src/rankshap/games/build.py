@@ -1,32 +1,84 @@
-"""Setting up the game of one ranked list."""
+"""Building the game of one ranked list."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from rankshap.estimators.game import Game
-from rankshap.explainers.problem import Settings
+from rankshap.errors import InputError, Unsupported
 from rankshap.features.analyzers import Analyzer, words
+from rankshap.features.documents import Document, as_document
 from rankshap.features.instance import Instance
 from rankshap.features.table import TableInstance
-from rankshap.features.text import TextInstance
+from rankshap.features.text import TextInstance, check_texts
+from rankshap.games.game import Game
+from rankshap.games.parts import FieldScorer, PartsInstance, SignalScorer
 from rankshap.measures.grem import GREM, scaled
 from rankshap.measures.payoff import Payoff
-from rankshap.rankers.base import Ranker
+from rankshap.rankers.base import Ranker, cut_documents
+from rankshap.rankers.lexical.bm25 import MemoryIndex
+from rankshap.rankers.scorers import Cost, Scorer
+from rankshap.rankers.stacks.scorer import StackScorer
 from rankshap.rankers.tabular import TableRanker
+from rankshap.registry import choose, unknown
 
 NDCG = GREM()
-SURROGATE_BUDGET, PAPER_BUDGET = 250, 5000
-_CHEAP_PAIRS = 2_000_000
 
 
-def default_budget(cheap: bool, size: int, method: Any, settings: Settings) -> int:
-    walks_or_surrogate = method in ("rankshap", "rankingshap") and settings.estimator != "kernel"
-    if walks_or_surrogate and cheap and settings.estimator != "surrogate":
-        return max(_CHEAP_PAIRS // max(size, 10), PAPER_BUDGET)
-    fitted = walks_or_surrogate and settings.estimator in ("auto", "surrogate")
-    return SURROGATE_BUDGET if fitted and settings.tolerance is None else PAPER_BUDGET
+@dataclass(frozen=True)
+class Rules:
+    """What defines a game, besides the list and the ranker.
+
+    Attributes:
+        by: "words", "signals" or "fields".
+        relevance: grades by document id, in place of the ranker's own scores. Unjudged means 0.
+        contenders: each two of so many best documents get a duel, which says why one is above the other.
+        included: ids of documents that are shown and get duels, however deep they lie.
+    """
+
+    analyzer: Analyzer = words
+    mask_query: bool = True
+    measure: GREM = NDCG
+    relevance: Mapping[str, float] | None = None
+    by: str = "words"
+    contenders: int = 0
+    included: Collection[str] = ()
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    """The documents that are explained, among all the candidates. Both are in the caller's order."""
+
+    query: str
+    candidates: Sequence[Document]
+    shown: Sequence[Document]
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.shown) == len(self.candidates)
+
+
+def whole_list(query: str, documents: Mapping[str, str]) -> Shortlist:
+    check_texts(query, documents)
+    candidates = [as_document(doc_id, text, at).placed(at) for at, (doc_id, text) in enumerate(documents.items())]
+    return Shortlist(query, candidates, candidates)
+
+
+def best_of(listed: Shortlist, scores: np.ndarray, size: int, included: Collection[str] = ()) -> Shortlist:
+    """The ranker's top `size`, and the included documents. Ties at the cut go as trec_eval orders them."""
+    doc_ids = [str(document.id) for document in listed.candidates]
+    for doc_id in included:
+        if doc_id not in doc_ids:
+            raise unknown("document", doc_id, doc_ids[:30])
+    best_first = [doc_id for _, doc_id in sorted(zip(scores.tolist(), doc_ids), reverse=True)]
+    chosen = {*best_first[:size], *included}
+    shown = [document for document, doc_id in zip(listed.candidates, doc_ids) if doc_id in chosen]
+    return Shortlist(listed.query, listed.candidates, shown)
+
+
+def list_game(listed: Shortlist, ranker: Ranker, rules: Rules) -> Game:
+    return choose("kind of feature (by)", rules.by, _BUILDERS)(listed, ranker, rules)
 
 
 def text_game(
@@ -37,41 +89,100 @@ def text_game(
     mask_query: bool = True,
     measure: GREM = NDCG,
     relevance: Mapping[str, float] | None = None,
-    contenders: int = 0,
 ) -> Game:
-    query, texts = ranker.cut(query, list(documents.values()))
-    instance = TextInstance(query, dict(zip(documents, texts)), analyzer, mask_query)
-    scorer = ranker.bind(instance.query_pieces, instance.pieces)
-    payoff = make_payoff(instance, scorer.score_unmasked(instance), measure, relevance, contenders)
-    return Game(instance, [scorer], payoff, ranker.cheap)
+    """The game of words on all of these documents."""
+    return list_game(whole_list(query, documents), ranker, Rules(analyzer, mask_query, measure, relevance))
 
 
-def table_game(
-    instance: TableInstance,
-    ranker: TableRanker,
-    measure: GREM = NDCG,
-    relevance: Mapping[str, float] | None = None,
-    contenders: int = 0,
+def ranked_game(
+    listed: Shortlist, scores: Mapping[str, float], load_ranker: Callable[[], Ranker], rules: Rules
 ) -> Game:
-    worlds = ranker.worlds(instance)
-    return Game(
-        instance,
-        worlds,
-        make_payoff(instance, worlds[0].score_unmasked(instance), measure, relevance, contenders),
-        cheap=True,
+    """The game of words on a list that a costly ranker of pairs has cut and scored. It is loaded only if needed."""
+    instance = TextInstance(listed.query, _by_id(listed.shown), rules.analyzer, rules.mask_query)
+    unmasked = np.array([scores[doc_id] for doc_id in instance.doc_ids])
+
+    def bind() -> list[Scorer]:
+        scorer = load_ranker().bind(instance.query_pieces, instance.pieces)
+        scorer.pin_unmasked(instance, unmasked)
+        return [scorer]
+
+    game = Game(instance, bind, unmasked, _payoff_maker(instance, unmasked, rules), Cost.COSTLY, cache(load_ranker))
+    game.probing_calls = 0
+    return game
+
+
+def table_game(instance: TableInstance, ranker: TableRanker, rules: Rules) -> Game:
+    return _played(instance, ranker.worlds(instance), rules, Cost.CHEAP, None)
+
+
+def variant(game: Game, instance: Instance, worlds: Sequence[Scorer], payoff: Payoff) -> Game:
+    """Another game on a ranker that has been probed already."""
+    other = Game(instance, lambda: worlds, payoff.unmasked, lambda _: payoff, game.cost)
+    other.probing_calls = 0
+    return other
+
+
+def _by_words(listed: Shortlist, ranker: Ranker, rules: Rules) -> Game:
+    instance, scorer = _bound(listed, ranker, rules)
+    return _played(instance, [scorer], rules, scorer.cost, ranker)
+
+
+def _by_signals(listed: Shortlist, ranker: Ranker, rules: Rules) -> Game:
+    texts, stack = _bound(listed, ranker, rules)
+    if not isinstance(stack, StackScorer):
+        raise Unsupported(f"only a stack has signals, and '{ranker.name}' is none: explain it by words or by fields")
+    scorer = SignalScorer(stack, texts)
+    return _played(
+        PartsInstance("signal", scorer.names, texts.doc_ids, scorer.values), [scorer], rules, scorer.cost, None
     )
 
 
-def make_payoff(
-    instance: Instance,
-    unmasked: np.ndarray,
-    measure: GREM,
-    relevance: Mapping[str, Any] | None = None,
-    contenders: int = 0,
-) -> Payoff:
-    """Relevance is the ranker's own score, scaled to [0, 1], unless judgments are given. Unjudged means 0."""
-    if relevance is None:
-        grades = scaled(unmasked)
-    else:
-        grades = np.array([relevance.get(doc_id, 0) for doc_id in instance.doc_ids], dtype=float).clip(min=0)
-    return Payoff(unmasked, measure.gains(grades), measure.discounts(len(unmasked)), contenders)
+def _by_fields(listed: Shortlist, ranker: Ranker, rules: Rules) -> Game:
+    """A field is absent from all the candidates, where the ranker sees them together."""
+    ranker = ranker.with_collection(lambda: MemoryIndex(_by_id(listed.candidates).items()))
+    query, seen = cut_documents(ranker, listed.query, listed.shown if ranker.traits.pointwise else listed.candidates)
+    row_of = {document.position: row for row, document in enumerate(seen)}
+    scorer = FieldScorer(ranker, query, seen, [row_of[document.position] for document in listed.shown])
+    if not scorer.names:
+        raise InputError("the documents have no fields")
+    instance = PartsInstance("field", scorer.names, list(_by_id(listed.shown)), scorer.values)
+    return _played(instance, [scorer], rules, scorer.cost, None)
+
+
+_BUILDERS = {"words": _by_words, "signals": _by_signals, "fields": _by_fields}
+
+
+def _bound(listed: Shortlist, ranker: Ranker, rules: Rules) -> tuple[TextInstance, Scorer]:
+    if not listed.is_whole:
+        ranker = ranker.among(listed.query, listed.candidates, listed.shown)
+    query, seen = cut_documents(ranker, listed.query, listed.shown)
+    instance = TextInstance(query, _by_id(seen), rules.analyzer, rules.mask_query)
+    return instance, ranker.bind(instance.query_pieces, instance.pieces)
+
+
+def _by_id(documents: Sequence[Document]) -> dict[str, Document]:
+    return {str(document.id): document for document in documents}
+
+
+def _played(instance: Instance, worlds: Sequence[Scorer], rules: Rules, cost: Cost, ranker: Ranker | None) -> Game:
+    unmasked = worlds[0].score_unmasked(instance)
+    game = Game(instance, lambda: worlds, unmasked, _payoff_maker(instance, unmasked, rules), cost, lambda: ranker)
+    game.worlds  # noqa: B018  bound at once, so that the unmasked pairs are counted
+    return game
+
+
+def _payoff_maker(instance: Instance, unmasked: np.ndarray, rules: Rules) -> Callable[[np.ndarray], Payoff]:
+    best_first = np.argsort(-unmasked, kind="stable")
+    is_contender = (np.arange(len(unmasked)) < rules.contenders) | np.isin(instance.doc_ids, list(rules.included))[
+        best_first
+    ]
+    discounts = rules.measure.discounts(len(unmasked))
+
+    def payoff_of(scores: np.ndarray) -> Payoff:
+        if rules.relevance is None:
+            grades = scaled(scores)
+        else:
+            grades = np.array([rules.relevance.get(doc_id, 0) for doc_id in instance.doc_ids], dtype=float).clip(min=0)
+        return Payoff(scores, rules.measure.gains(grades), discounts, best_first[is_contender])
+
+    return payoff_of

@@ -3,18 +3,23 @@
 import numpy as np
 from numba import njit
 
-from rankshap.features.instance import Instance
+from rankshap.features.instance import Holders, Instance
 from rankshap.measures.orders import compare, cumulative, document_discounts, shared_discount, standing, tau
 
 GREM_COLUMN, TAU_COLUMN, _FIRST_DOCUMENT = 0, 1, 2
+_NOBODY = np.zeros(0, np.int64)
 
 
 class Payoff:
     """Columns: the GREM, tau, each document's discount, then the sign of each duel between two contenders."""
 
-    def __init__(self, unmasked: np.ndarray, gains: np.ndarray, discounts: np.ndarray, contenders: int = 0) -> None:
-        self.unmasked, self.gains, self.discounts = unmasked, gains, discounts
-        self.contenders = np.argsort(-unmasked, kind="stable")[:contenders]
+    def __init__(
+        self, unmasked: np.ndarray, gains: np.ndarray, discounts: np.ndarray, contenders: np.ndarray = _NOBODY
+    ) -> None:
+        self.unmasked = unmasked
+        self.gains = gains
+        self.discounts = discounts
+        self.contenders = contenders
         self.duels = self.contenders[np.column_stack(np.triu_indices(len(self.contenders), 1))]
         self.document_columns = slice(_FIRST_DOCUMENT, _FIRST_DOCUMENT + len(unmasked))
         self.duel_columns = slice(self.document_columns.stop, None)
@@ -27,16 +32,23 @@ class Payoff:
         return np.column_stack([discounts @ self.gains, tau(scores, self.unmasked), discounts, duels])
 
     def along_walks(self, instance: Instance, orders: np.ndarray, empty: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """By feature and column, the marginal contributions summed over walks. `steps` is by walk and entry."""
+        """By feature and column, the marginal contributions summed over walks.
+
+        `steps` is by walk and entry; or by walk, step and document, where a step can change any score.
+        """
         k, seats = len(self.unmasked), len(self.contenders)
+        holders, stride = instance.holders, 0
+        if steps.ndim == 3:
+            everyone = np.tile(np.arange(k), instance.n_features)
+            holders, stride = Holders(k * np.arange(instance.n_features + 1), everyone, everyone), k
         seat_of = np.full(k, -1)
         seat_of[self.contenders] = np.arange(seats)
         duel_column = np.zeros((seats, seats), np.int64)
         duel_column[np.triu_indices(seats, 1)] = np.arange(self.document_columns.stop, self.width)
         totals = np.zeros((instance.n_features, self.width))
         _accumulate(
-            totals, orders, empty, steps, *instance.holders, cumulative(self.discounts), self.unmasked,
-            self.contenders, seat_of, duel_column + duel_column.T,
+            totals, orders, empty, steps.reshape(len(orders), -1), stride, *holders, cumulative(self.discounts),
+            self.unmasked, self.contenders, seat_of, duel_column + duel_column.T,
         )  # fmt: skip
         totals[:, TAU_COLUMN] /= max(k * (k - 1) // 2, 1)
         totals[:, GREM_COLUMN] = totals[:, self.document_columns] @ self.gains
@@ -49,6 +61,7 @@ def _accumulate(
     orders: np.ndarray,
     empty: np.ndarray,
     steps: np.ndarray,
+    stride: int,
     holder_starts: np.ndarray,
     holder_documents: np.ndarray,
     holder_entries: np.ndarray,
@@ -65,16 +78,18 @@ def _accumulate(
         for d in range(k):
             above[d], tied[d] = standing(scores, d)
             discount[d] = shared_discount(cumulative, above[d], tied[d])
-        for term in orders[walk]:
+        for step, term in enumerate(orders[walk]):
             reordered = False
             for holder in range(holder_starts[term], holder_starts[term + 1]):
                 d = holder_documents[holder]
-                old, new = scores[d], steps[walk, holder_entries[holder]]
+                old, new = scores[d], steps[walk, step * stride + holder_entries[holder]]
+                if old == new:
+                    continue
                 low, high, passed = min(old, new), max(old, new), 0
                 for other in range(k):
                     passed += (scores[other] >= low) & (scores[other] <= high)
                 scores[d] = new
-                if passed == 1 or old == new:  # most steps overtake nobody
+                if passed == 1:  # most steps overtake nobody
                     continue
                 reordered, agreement = True, 0
                 for other in range(k):

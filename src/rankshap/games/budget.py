@@ -1,0 +1,97 @@
+"""Budgets: the default, what the probes take of one, and holding an explainer to the rest.
+
+A budget of B lets each signal score B times as many pairs as there are documents, the unmasked ones included.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import ceil
+
+import numpy as np
+
+from rankshap import progress
+from rankshap.games.game import Game
+from rankshap.games.memory import Arrays
+from rankshap.limits import check_limit
+from rankshap.rankers.probing import differ
+from rankshap.rankers.scorers import Cost
+
+SURROGATE_BUDGET = 250
+LIST_BUDGET = 500
+TABLE_BUDGET = 500
+PAPER_BUDGET = 5000
+_COMPUTED_PAIRS = 2_000_000
+_MOST_FEATURES_SOLVED_EXACTLY = 10  # for signals and fields
+_REPEATS_OF_A_NOISY_RANKER = 3
+_MOST_PROBES = 4 + _REPEATS_OF_A_NOISY_RANKER  # coalitions
+_SMALLEST_PROBED_BUDGET = _MOST_PROBES + 4
+
+
+def usual_budget(cost: Cost, by_pair: bool, documents: int, estimator: str | None, tolerance: float | None) -> int:
+    """For words. `estimator` is None for a method that takes none."""
+    if estimator in ("auto", "permutation", "exact") and cost is Cost.COMPUTED and by_pair:
+        return max(_COMPUTED_PAIRS // max(documents, 10), PAPER_BUDGET)
+    is_fitted = estimator == "surrogate" or (estimator == "auto" and cost is Cost.COSTLY)
+    if is_fitted and tolerance is None:
+        return SURROGATE_BUDGET if by_pair else LIST_BUDGET
+    return PAPER_BUDGET
+
+
+def default_budget(game: Game, estimator: str | None, tolerance: float | None) -> int:
+    instance = game.instance
+    if instance.unit != "word":
+        exact = 2 ** min(instance.n_features, _MOST_FEATURES_SOLVED_EXACTLY) + _MOST_PROBES
+        return TABLE_BUDGET if instance.unit == "feature" else max(exact, SURROGATE_BUDGET)
+    if estimator is not None and has_an_order(game):
+        _probe(game)
+    return usual_budget(game.cost, game.worlds[0].by_pair, instance.n_documents, estimator, tolerance)
+
+
+def has_an_order(game: Game) -> bool:
+    differs = np.ptp(game.payoff.unmasked) or np.ptp(game.payoff.gains)
+    return bool(game.instance.n_features and differs)
+
+
+def is_exact_within(n_features: int, budget: int) -> bool:
+    return n_features < budget.bit_length()
+
+
+@contextmanager
+def held_to(game: Game, budget: int, masks: bool = True) -> Iterator[int]:
+    """Probe the ranker, and yield what is left of the budget. Inside the block, spending more raises `OverBudget`.
+
+    Without probes a ranker is called once for each coalition, which is always right. So they are left out where they
+    would cost the exact answer, or most of the budget.
+    """
+    k, m = game.instance.n_documents, game.instance.n_features
+    check_limit("budget x documents", budget * k)
+    costs_exactness = is_exact_within(m, budget) and not is_exact_within(m, max(budget - _MOST_PROBES, 1))
+    if masks and not costs_exactness and budget * k >= _SMALLEST_PROBED_BUDGET * min(k, 10):
+        _probe(game)
+    left = max(budget - ceil((game.probing_calls or 0) / k), 1)
+    game.allow((left - 1) * k)
+    progress.begin("scoring", (left - 1) * k)
+    try:
+        yield left
+    finally:
+        game.allow(None)
+
+
+def _probe(game: Game) -> None:
+    if game.probing_calls is None:
+        found = game.recall("probes", lambda: _probes(game))
+        game.probing_calls = int(found["calls"])
+        game.noise = float(found["noise"])
+
+
+def _probes(game: Game) -> Arrays:
+    """Does the ranker score each pair on its own? If it does not, does it at least repeat itself?"""
+    scorer, instance, unmasked = game.worlds[0], game.instance, game.payoff.unmasked
+    calls_before = max(part.calls for part in scorer.metered())
+    scorer = game.worlds[0] = scorer.probed(instance)
+    noise = 0.0
+    if not scorer.by_pair and differ(again := scorer.score_unmasked_again(instance), unmasked, unmasked):
+        more = [scorer.score_unmasked_again(instance) for _ in range(_REPEATS_OF_A_NOISY_RANKER)]
+        noise = np.sqrt(np.var([unmasked, again, *more], axis=0, ddof=1).mean())
+    calls = max(part.calls for part in scorer.metered()) - calls_before
+    return {"calls": np.array(calls), "noise": np.array(noise)}

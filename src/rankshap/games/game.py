@@ -1,0 +1,107 @@
+"""A game: an instance, the scorers that play it, and what each order pays."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from rankshap.features.instance import Instance
+from rankshap.games.memory import Arrays, Memory
+from rankshap.measures.payoff import Payoff
+from rankshap.rankers.base import Ranker
+from rankshap.rankers.scorers import Cost, Scorer
+
+
+class Game:
+    """What an explainer is given. Only `games.build` makes one.
+
+    Attributes:
+        instance: the features, and which documents hold them.
+        payoff: the unmasked scores, and the value of any order.
+        cost: of the ranker's calls.
+        noise: the standard deviation of a score from call to call. It is known once the budget is settled.
+        memory: work that explainers share, if they do.
+    """
+
+    def __init__(
+        self,
+        instance: Instance,
+        bind: Callable[[], Sequence[Scorer]],
+        unmasked: np.ndarray,
+        payoff_of: Callable[[np.ndarray], Payoff],
+        cost: Cost,
+        load_ranker: Callable[[], Ranker | None] = lambda: None,
+    ) -> None:
+        self.instance = instance
+        self.payoff = payoff_of(unmasked)
+        self.payoff_of = payoff_of
+        self.cost = cost
+        self.noise = 0.0
+        self.probing_calls: int | None = None
+        self.memory: Memory | None = None
+        self.allowance: int | None = None
+        self._bind = bind
+        self._load_ranker = load_ranker
+        self._worlds: list[Scorer] = []
+
+    @property
+    def worlds(self) -> list[Scorer]:
+        """The payoff is averaged over these: text has one, and a table has one for each background row.
+
+        They are bound on first use, so that a job which finds all its scores in memory loads no model.
+        """
+        if not self._worlds:
+            self._worlds = list(self._bind())
+            self.allow(self.allowance)
+        return self._worlds
+
+    @property
+    def ranker(self) -> Ranker | None:
+        """For explainers that look inside the model. None for feature vectors."""
+        return self._load_ranker()
+
+    @property
+    def cheap(self) -> bool:
+        return self.cost < Cost.COSTLY
+
+    @property
+    def calls(self) -> int:
+        """The pairs scored, with those of any work that was taken from memory."""
+        return sum(world.calls for world in self._worlds) + (self.memory.borrowed_calls if self.memory else 0)
+
+    def allow(self, pairs: int | None) -> None:
+        """From now on each signal may score only so many pairs."""
+        self.allowance = pairs
+        for world in self._worlds:
+            for part in world.metered():
+                part.allow(pairs)
+
+    def scores(self, coalitions: np.ndarray) -> np.ndarray:
+        """By world, coalition and document."""
+        return np.stack([world.score_coalitions(self.instance, coalitions) for world in self.worlds])
+
+    def payoffs(self, coalitions: np.ndarray) -> np.ndarray:
+        """By coalition and payoff column."""
+        return self.mean_payoff(world.score_coalitions(self.instance, coalitions) for world in self.worlds)
+
+    def mean_payoff(self, scores_by_world: Iterable[np.ndarray]) -> np.ndarray:
+        payoffs = [self.payoff.of_scores(scores) for scores in scores_by_world]
+        return sum(payoffs, np.zeros(())) / len(payoffs)
+
+    def recall(self, name: str, compute: Callable[[], Arrays]) -> Arrays:
+        """Work that calls the ranker goes through here, so that explainers can share it."""
+        return compute() if self.memory is None else self.memory.recall(name, compute, lambda: self.calls)
+
+    @cached_property
+    def empty_scores(self) -> np.ndarray:
+        """By world and document."""
+        nothing = np.zeros((1, self.instance.n_features), bool)
+        return self.recall("empty", lambda: {"scores": self.scores(nothing)[:, 0]})["scores"]
+
+    @cached_property
+    def empty_payoff(self) -> np.ndarray:
+        return self.payoff.of_scores(self.empty_scores).mean(0)
+
+    @cached_property
+    def full_payoff(self) -> np.ndarray:
+        return self.payoff.of_scores(self.payoff.unmasked[None])[0]
