@@ -14,6 +14,9 @@ from rankshap.features.instance import Instance
 F = np.float32
 _POOL_OFFSET, _POOL_POWER = F(3), F(0.6)
 _HALF_OPEN_LENGTH = F(5)
+# Both were tuned on DL 2019, with BM25 and TinyBERT fused into an order.
+_ORDER_SHARPNESS = F(3)
+_ORDER_WEIGHT = F(1)
 _kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 _inlined = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
 
@@ -41,9 +44,9 @@ class Weights(NamedTuple):
     offset: np.ndarray
 
 
-def make_layout(instance: Instance, twins: np.ndarray, fixed_length: float) -> Layout:
+def make_layout(instance: Instance, originals: np.ndarray, fixed_length: float) -> Layout:
     counts = instance.values[instance.entry_documents, instance.entry_terms].astype(F)
-    rows = FIRST_QUERY_ROW + 2 * instance.shared + twins
+    rows = FIRST_QUERY_ROW + 2 * instance.shared + originals
     return Layout(instance.starts, instance.entry_terms, counts, rows, instance.shared, fixed_length)
 
 
@@ -129,7 +132,23 @@ def predict_walks(
 
 
 @_kernel
-def squared_error_gradient(
+def _residuals(outputs: np.ndarray, targets: np.ndarray, list_size: int) -> np.ndarray:
+    """Of the squared error. With a `list_size`, of RankNet's loss within each list, since only orders are known."""
+    if not list_size:
+        return outputs - targets
+    residuals = np.zeros(len(outputs), F)
+    for i in range(len(outputs)):
+        for j in range(i - i % list_size, i):
+            is_above = F(0.5) * (F(targets[i] > targets[j]) + F(targets[i] >= targets[j]))
+            gap = min(max(_ORDER_SHARPNESS * (outputs[j] - outputs[i]), F(-20)), F(20))
+            residual = (F(1) / (F(1) + np.exp(gap)) - is_above) * _ORDER_WEIGHT / F(list_size)
+            residuals[i] += residual
+            residuals[j] -= residual
+    return residuals
+
+
+@_kernel
+def loss_gradient(
     weights: Weights,
     gradient: Weights,
     layout: Layout,
@@ -138,9 +157,10 @@ def squared_error_gradient(
     kept_entries: np.ndarray,
     targets: np.ndarray,
     importance: np.ndarray,
+    list_size: int,
     rows: np.ndarray,
 ) -> np.ndarray:
-    """Add the gradient of the weighted mean squared error on `rows` to `gradient`; return the predictions."""
+    """Add the gradient of the loss on `rows` to `gradient`; return the predictions."""
     n, width = len(rows), weights.terms.shape[1]
     vectors, side, head, salience = weights.terms, weights.side, weights.head, np.exp(weights.salience)
     terms, counts = layout.terms, layout.counts
@@ -163,9 +183,9 @@ def squared_error_gradient(
     _finish(weights, first, second, outputs)
 
     d_head, d_side, d_vectors, d_salience = gradient.head, gradient.side, gradient.terms, gradient.salience
-    slopes = np.empty(n, F)
+    slopes = F(2 / n) * importance[rows] * _residuals(outputs, targets[rows], list_size)
     for i in range(n):
-        slope = slopes[i] = F(2 / n) * importance[rows[i]] * (outputs[i] - targets[rows[i]])
+        slope = slopes[i]
         gradient.offset[0] += slope
         _add(d_head, 1, second, i, slope)
         _add(d_head, 2, first, i, slope)

@@ -1,5 +1,6 @@
 """Networks fitted to the ranker's scores, which stand in for it on walks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,48 +8,66 @@ from numba import njit
 
 from rankshap.estimators.game import Game
 from rankshap.estimators.surrogate.design import training_pairs
-from rankshap.estimators.surrogate.levels import Levels
-from rankshap.estimators.surrogate.network import Weights, make_layout, predict_walks
+from rankshap.estimators.surrogate.network import Layout, Weights, make_layout, predict_walks
+from rankshap.estimators.surrogate.quantiles import QuantileTransform
 from rankshap.estimators.surrogate.training import fit, make_examples
 from rankshap.features.instance import Instance
+from rankshap.rankers.scorers import PairScorer
 
 _FIXED_TEXT_LENGTH = 3.0
 
 
 class Evidence:
-    """The ranker's scores of the training pairs, the empty pairs and the unmasked pairs."""
+    """One ranker's scores of the training pairs, the empty pairs and the unmasked pairs."""
 
-    def __init__(self, game: Game, count: int, seed: int) -> None:
-        instance, unmasked, empty = game.instance, game.payoff.unmasked, game.empty_scores[0]
+    def __init__(self, game: Game, scorer: PairScorer, count: int, seed: int) -> None:
+        instance = game.instance
+        is_whole_ranker = scorer is game.worlds[0]
+        ends = np.repeat([[False], [True]], instance.n_features, axis=1)
+        if is_whole_ranker:
+            empty, unmasked = game.empty_scores[0], game.payoff.unmasked
+        else:
+            empty, unmasked = scorer.score_coalitions(instance, ends)
         documents, masks, draws = training_pairs(instance, game.payoff.gains, count, seed)
-        scores = np.concatenate([game.worlds[0].score(documents, masks, draft=True), empty, unmasked])
-        ends = instance.coalition_masks(np.repeat([[False], [True]], instance.n_features, axis=1))
-        documents, masks = np.concatenate([documents, ends[0]]), np.concatenate([masks, ends[1]])
-        self.instance, self.levels, twins = instance, Levels(scores), _twins(instance, unmasked)
-        self.empty, self.unmasked = self.levels.of_scores(empty), self.levels.of_scores(unmasked)
-        draws = np.pad(draws, (0, 2 * instance.n_documents), constant_values=1)
-        self.examples = make_examples(instance, documents, masks, self.levels.of_scores(scores), draws)
-        self.layout = make_layout(instance, twins, _FIXED_TEXT_LENGTH if np.ptp(empty) else 0.0)
-        shifts = (instance.starts[twins] - instance.starts[:-1])[instance.entry_documents]
-        self.twin_entries = np.arange(len(shifts)) + shifts if shifts.any() else slice(None)
+        scores = np.concatenate([scorer.score(documents, masks, draft=True), empty, unmasked])
+        end_documents, end_masks = instance.coalition_masks(ends)
+        self.instance = instance
+        self.transform = QuantileTransform(scores)
+        self.examples = make_examples(
+            instance,
+            np.concatenate([documents, end_documents]),
+            np.concatenate([masks, end_masks]),
+            self.transform.of_scores(scores),
+            np.pad(draws, (0, len(end_documents)), constant_values=1),
+        )
+        self.unmasked = unmasked
+        self.layout = layout_for(instance, empty, unmasked)
 
     def fit(self, rng: np.random.Generator) -> "StandIn":
-        return StandIn(self, fit(self.instance, self.layout, self.examples, rng))
+        weights = fit(self.instance, self.layout, self.examples, rng)
+        return StandIn(weights, self.layout, self.unmasked, self.transform.to_scores)
 
 
 @dataclass
 class StandIn:
-    evidence: Evidence
     weights: Weights
+    layout: Layout
+    unmasked: np.ndarray
+    to_scores: Callable[[np.ndarray], np.ndarray]
 
     def score_walks(self, instance: Instance, orders: np.ndarray) -> np.ndarray:
-        evidence = self.evidence
-        steps = evidence.levels.snap(predict_walks(self.weights, evidence.layout, orders, *instance.holders))
-        _end_on(evidence.unmasked, steps, orders, *instance.holders)
-        return np.ascontiguousarray(steps[:, evidence.twin_entries])
+        steps = self.to_scores(predict_walks(self.weights, self.layout, orders, *instance.holders))
+        _end_on(self.unmasked, steps, orders, *instance.holders)
+        originals = self.layout.document_rows - self.layout.document_rows[0]
+        shifts = (instance.starts[originals] - instance.starts[:-1])[instance.entry_documents]
+        return np.ascontiguousarray(steps[:, np.arange(len(shifts)) + shifts]) if shifts.any() else steps
 
 
-def _twins(instance: Instance, unmasked: np.ndarray) -> np.ndarray:
+def layout_for(instance: Instance, empty: np.ndarray, unmasked: np.ndarray) -> Layout:
+    return make_layout(instance, _originals(instance, unmasked), _FIXED_TEXT_LENGTH if np.ptp(empty) else 0.0)
+
+
+def _originals(instance: Instance, unmasked: np.ndarray) -> np.ndarray:
     """For each document, the first one with the same terms and score. Such documents must tie."""
     first: dict[tuple[bytes, float], int] = {}
     keys = ((instance.terms_of(d).tobytes(), unmasked[d]) for d in range(instance.n_documents))

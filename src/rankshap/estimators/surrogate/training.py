@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from rankshap import progress
 from rankshap.estimators.surrogate.network import (
     FIRST_QUERY_ROW,
     F,
     Layout,
     Weights,
+    loss_gradient,
     new_weights,
-    squared_error_gradient,
 )
 from rankshap.features.instance import Instance
 
@@ -29,6 +30,7 @@ class Examples(NamedTuple):
     kept_entries: np.ndarray
     targets: np.ndarray
     importance: np.ndarray
+    list_size: int = 0  # if not 0, each so many rows are one list, and only their targets' order counts
 
 
 def make_examples(
@@ -42,11 +44,17 @@ def make_examples(
     return Examples(documents, starts, entries, targets.astype(F), (importance / importance.mean()).astype(F))
 
 
-def fit(instance: Instance, layout: Layout, examples: Examples, rng: np.random.Generator) -> Weights:
-    count = len(examples.targets)
+def fit(
+    instance: Instance, layout: Layout, examples: Examples, rng: np.random.Generator, lists: np.ndarray | None = None
+) -> Weights:
+    """For examples that come in lists, `lists` numbers those to learn from."""
+    group = examples.list_size or 1
+    groups = np.arange(len(examples.targets)) if lists is None else lists
+    count = len(groups) * group
     width = 32 if count < 8000 else 64 if count < 2000 * instance.n_documents else 128
     # A step updates every weight, so a large vocabulary needs larger batches to stay linear in time.
     batch = _BATCH * max(1, width // 64, min(round(instance.n_features / 600), count // 2000))
+    batch = max(batch // group, 1) * group
     steps = max(int(5000 * count**0.5 / batch), 800)
     flat, weights = _initial_weights(instance, width, rng)
     flat_gradient, gradient = new_weights(instance, width)
@@ -54,9 +62,10 @@ def fit(instance: Instance, layout: Layout, examples: Examples, rng: np.random.G
     flat_decay[:], decay.terms[:], decay.salience[:] = (_DECAY[part] / count for part in ("rest", "terms", "salience"))
     moment, scale, queue = np.zeros_like(flat), np.zeros_like(flat), np.zeros(0, np.int64)
     for step in range(1, steps + 1):
+        progress.check_cancelled()
         while len(queue) < batch:
-            queue = np.concatenate([queue, rng.permutation(count)])
-        squared_error_gradient(weights, gradient, layout, *examples, queue[:batch])
+            queue = np.concatenate([queue, (group * rng.permutation(groups)[:, None] + np.arange(group)).ravel()])
+        loss_gradient(weights, gradient, layout, *examples, queue[:batch])
         queue = queue[batch:]
         schedule = min(step / 20, 1, 1.5 * (1 - step / steps))
         unbias = (1 - _SCALE_MEMORY**step) ** 0.5 / (1 - _MOMENT_MEMORY**step)

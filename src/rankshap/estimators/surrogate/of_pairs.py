@@ -1,0 +1,83 @@
+"""The surrogate of a ranker that scores pairs, or of a stack of such. Real walks correct it at large budgets."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from rankshap.estimators.game import Estimate, Game, Moments
+from rankshap.estimators.permutation import affordable_pairs, antithetic_orders, mean_contributions, replicate_sizes
+from rankshap.estimators.surrogate.ensemble import MEMBERS, each_member, pairs_of_walks
+from rankshap.estimators.surrogate.stand_in import Evidence
+from rankshap.rankers.scorers import Cost, PairScorer, Scorer, Walker
+from rankshap.rankers.stacks.scorer import StackScorer
+
+_LARGEST_TRAINING_BUDGET = 5000
+_FEWEST_CORRECTING_PAIRS = 16
+_SMALLEST_CALIBRATED_BUDGET = 100
+
+Fit = Callable[[np.random.Generator], Walker]
+
+
+def surrogate_of_pairs(game: Game, budget: int, seed: int) -> Estimate:
+    instance = game.instance
+    empty = game.empty_scores[0]
+    correcting_pairs = affordable_pairs(game, budget - _LARGEST_TRAINING_BUDGET)
+    is_corrected = correcting_pairs >= _FEWEST_CORRECTING_PAIRS
+    training_budget = _LARGEST_TRAINING_BUDGET if is_corrected else budget
+    fit = _gather_evidence(game, game.worlds[0], (training_budget - 2) * instance.n_documents, seed)
+    pairs = pairs_of_walks(game, budget)
+
+    def member(number: int, rng: np.random.Generator) -> tuple[Walker, np.ndarray]:
+        stand_in = fit(rng)
+        return stand_in, mean_contributions(game, stand_in, empty, antithetic_orders(instance.n_features, pairs, rng))
+
+    members = each_member(member, seed)
+    spread = Moments()
+    for _, values in members:
+        spread.add(values)
+    fitted = Estimate(spread.mean, _calibration(training_budget) * np.sqrt(spread.variance), "surrogate")
+    if is_corrected:
+        return _corrected(game, [stand_in for stand_in, _ in members], fitted, correcting_pairs, seed)
+    if budget < _SMALLEST_CALIBRATED_BUDGET:
+        fitted.notes = (f"Below a budget of {_SMALLEST_CALIBRATED_BUDGET}, the errors are a rough guide only.",)
+    return fitted
+
+
+def _gather_evidence(game: Game, scorer: Scorer, count: int, seed: int) -> Fit:
+    """In a stack each costly signal gets a network of its own, and the others are computed along the walks."""
+    if isinstance(scorer, PairScorer):
+        return Evidence(game, scorer, count, seed).fit
+    assert isinstance(scorer, StackScorer)
+    is_all_computed = all(part.cost is Cost.COMPUTED for part in game.worlds[0].metered())
+    fits = {
+        name: _gather_evidence(game, part, count, seed)
+        for name in scorer.deciding
+        if (part := scorer.parts[name]).cost > Cost.COMPUTED or (is_all_computed and part.calls)
+    }
+    return lambda rng: scorer.with_walkers({name: fit(rng) for name, fit in fits.items()})
+
+
+def _calibration(budget: int) -> float:
+    """Members differ where the evidence leaves the ranker open. The error is this multiple of their spread.
+
+    It was tuned on TinyBERT and DL 2019.
+    """
+    return float(np.clip(1.25 * (250 / budget) ** 0.12, 1.15, 2.0))
+
+
+def _corrected(game: Game, stand_ins: list[Walker], fitted: Estimate, pairs: int, seed: int) -> Estimate:
+    """Add the gap between real and surrogate walks, weighted by how well it is known. The weight tends to 1."""
+    rng = np.random.default_rng([seed, MEMBERS + 1])
+    empty = game.empty_scores[0]
+    gaps = Moments()
+    replicates, each = replicate_sizes(pairs)
+    for _ in range(replicates):
+        orders = antithetic_orders(game.instance.n_features, each, rng)
+        predicted = sum(mean_contributions(game, member, empty, orders) for member in stand_ins) / MEMBERS
+        gaps.add(mean_contributions(game, game.worlds[0], empty, orders) - predicted)
+    noise = gaps.variance / replicates
+    columns = game.payoff.document_columns
+    bias = max(np.sum(fitted.errors[:, columns] ** 2), np.sum(gaps.mean[:, columns] ** 2 - noise[:, columns]))
+    weight = bias / (bias + noise[:, columns].sum()) if bias else 0.0
+    errors = np.sqrt(((1 - weight) * fitted.errors) ** 2 + weight**2 * noise)
+    return Estimate(fitted.values + weight * gaps.mean, errors, "surrogate")
