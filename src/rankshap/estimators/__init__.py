@@ -4,10 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from rankshap.estimators.exact import exact, fits
-from rankshap.estimators.game import Arrays, Estimate, Game
+from rankshap.estimators.exact import exact
+from rankshap.estimators.game import Estimate, Estimator, Game
+from rankshap.estimators.kernel import kernel
+from rankshap.estimators.noise import with_noise_in_errors
 from rankshap.estimators.permutation import affordable_pairs, permutation, walks
-from rankshap.features.table import TableInstance
+from rankshap.games.budget import is_exact_within
+from rankshap.games.memory import Arrays
 from rankshap.registry import resolve
 
 ESTIMATORS = {
@@ -19,30 +22,45 @@ ESTIMATORS = {
 }
 _FEWEST_PAIRS = 4
 _LARGEST_QUICK_FIT = 1000  # past this budget, fitting takes a thousand times as long as a cheap ranker's walks
-_MOST_FEATURES_FROM_CACHE, _PAIRS_FROM_CACHE = 14, 2400
+_MOST_FEATURES_FROM_CACHE = 14
+_PAIRS_FROM_CACHE = 2400
+_LISTS_PER_FEATURE_FOR_KERNEL = 20  # from here on, unbiased regression is as good as a surrogate that sees only orders
 _FIRST_BUDGET_FOR_TOLERANCE = 125
+_WALKS_IN_FIRST_TRY = 32
+_EQUATIONS_PER_FEATURE_IN_FIRST_TRY = 4
 
 
 def auto(game: Game, budget: int, seed: int) -> Estimate:
     """The route depends on the budget, the sizes and the kind of ranker, so a seed gives one answer."""
-    instance = game.instance
+    instance, scorer = game.instance, game.worlds[0]
+    if not scorer.by_pair:
+        if instance.unit != "word" or budget >= _LISTS_PER_FEATURE_FOR_KERNEL * instance.n_features:
+            return kernel(game, budget, seed)
+        return _find("surrogate")(game, budget, seed)
     fewest_pairs = _FEWEST_PAIRS if budget <= _LARGEST_QUICK_FIT else 1
-    if isinstance(instance, TableInstance) or (game.cheap and affordable_pairs(instance, budget) >= fewest_pairs):
+    if instance.unit != "word" or (game.cheap and affordable_pairs(game, budget) >= fewest_pairs):
         return permutation(game, budget, seed)
-    if not game.cheap and np.exp2(instance.sizes.clip(max=60)).sum() <= budget * instance.n_documents:
+    distinct_pairs = np.exp2(instance.sizes.clip(max=60)).sum()
+    if all(part.caches for part in scorer.metered()) and distinct_pairs <= budget * instance.n_documents:
         # Every masked pair there is fits in the budget, and the cache serves all repeats.
         if instance.n_features <= _MOST_FEATURES_FROM_CACHE:
             return exact(game, 2**instance.n_features)
-        return walks(game, max(_PAIRS_FROM_CACHE, affordable_pairs(instance, budget)), seed)
-    return resolve("estimator", "surrogate", ESTIMATORS)(game, budget, seed)
+        return walks(game, max(_PAIRS_FROM_CACHE, affordable_pairs(game, budget)), seed)
+    return _find("surrogate")(game, budget, seed)
+
+
+def _find(estimator: str) -> Estimator:
+    return resolve("estimator", estimator, ESTIMATORS)
 
 
 def estimate(game: Game, estimator: str, budget: int, seed: int) -> Estimate:
     """Run the named estimator, or the exact one where all coalitions fit in the budget."""
-    run = resolve("estimator", estimator, ESTIMATORS)
+    run = exact if is_exact_within(game.instance.n_features, budget) else _find(estimator)
 
     def compute() -> Arrays:
-        found = exact(game, budget) if fits(game.instance.n_features, budget) else run(game, budget, seed)
+        found = run(game, budget, seed)
+        if game.noise:
+            found = with_noise_in_errors(game, found, lambda noisier: run(noisier, budget, seed), seed)
         return {name: np.asarray(value) for name, value in vars(found).items()}
 
     found = game.recall(f"{estimator}-{budget}-{seed}", compute)
@@ -53,13 +71,13 @@ def estimate_to_tolerance(
     game: Game, estimator: str, budget: int, seed: int, column: int, tolerance: float
 ) -> Estimate:
     """Try growing budgets, at most `budget` in all, until no standard error in `column` is over `tolerance`."""
-    instance, left = game.instance, budget
-    walking = estimator == "permutation" or estimator == "auto" and game.cheap
-    least = {"kernel": 4 * instance.n_features, "exact": budget}.get(estimator, 32 * instance.width * walking)
-    trial = max(_FIRST_BUDGET_FOR_TOLERANCE, least)
+    left = budget
+    trial = max(_FIRST_BUDGET_FOR_TOLERANCE, _least_useful_budget(game, estimator, budget))
     while True:
-        trial = left if 3 * trial > left else trial  # a later, larger try must remain possible
-        found, left = estimate(game, estimator, trial, seed), left - trial
+        if 3 * trial > left:  # a later, larger try would not be possible
+            trial = left
+        found = estimate(game, estimator, trial, seed)
+        left -= trial
         worst = found.errors[:, column].max()
         if worst <= tolerance:
             return found
@@ -67,3 +85,13 @@ def estimate_to_tolerance(
             note = f"The budget ran out with a largest standard error of {worst:.2g}, over the tolerance."
             return replace(found, notes=(*found.notes, note))
         trial = int(trial * np.clip(np.nan_to_num(1.2 * (worst / tolerance) ** 2, nan=2), 2, 16))
+
+
+def _least_useful_budget(game: Game, estimator: str, budget: int) -> int:
+    if estimator == "exact":
+        return budget
+    if estimator == "kernel":
+        return _EQUATIONS_PER_FEATURE_IN_FIRST_TRY * game.instance.n_features
+    if estimator == "permutation" or (estimator == "auto" and game.cheap):
+        return _WALKS_IN_FIRST_TRY * (game.instance.width if game.worlds[0].by_pair else game.instance.n_features)
+    return 0

@@ -5,12 +5,9 @@ from scipy.special import comb
 
 from rankshap.errors import InputError
 from rankshap.estimators.game import Estimate, Game
+from rankshap.games.budget import is_exact_within
 
 _COALITIONS_AT_ONCE = 4096
-
-
-def fits(n_features: int, budget: int) -> bool:
-    return n_features < budget.bit_length()
 
 
 def coalitions_numbered(numbers: np.ndarray, n_features: int) -> np.ndarray:
@@ -26,7 +23,7 @@ def shapley_weights(coalitions: np.ndarray) -> np.ndarray:
 
 def exact(game: Game, budget: int, seed: int = 0) -> Estimate:
     m = game.instance.n_features
-    if not fits(m, budget):
+    if not is_exact_within(m, budget):
         raise InputError(f"exact values for {m} features need a budget of 2^{m}, not {budget:,}")
     values = np.zeros((m, game.payoff.width))
     for start in range(1, 2**m - 1, _COALITIONS_AT_ONCE):

@@ -1,58 +1,11 @@
-"""A game to estimate, and an estimate of it."""
+"""What an estimator takes and gives."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from rankshap.features.instance import Instance
-from rankshap.measures.payoff import Payoff
-from rankshap.rankers.base import Scorer
-
-Arrays = dict[str, np.ndarray]
-
-
-@dataclass
-class Game:
-    """The payoff is averaged over `worlds`: text has one, and a table has one for each background row."""
-
-    instance: Instance
-    worlds: Sequence[Scorer]
-    payoff: Payoff
-    cheap: bool = False
-
-    @property
-    def calls(self) -> int:
-        return sum(world.calls for world in self.worlds)
-
-    def scores(self, coalitions: np.ndarray) -> np.ndarray:
-        """By world, coalition and document."""
-        return np.stack([world.score_coalitions(self.instance, coalitions) for world in self.worlds])
-
-    def payoffs(self, coalitions: np.ndarray) -> np.ndarray:
-        return self.mean_payoff(world.score_coalitions(self.instance, coalitions) for world in self.worlds)
-
-    def mean_payoff(self, scores_by_world: Iterable[np.ndarray]) -> np.ndarray:
-        return sum(map(self.payoff.of_scores, scores_by_world), np.zeros(())) / len(self.worlds)
-
-    def recall(self, name: str, compute: Callable[[], Arrays]) -> Arrays:
-        """Work that calls the ranker goes through here, so that the workflow can share it between explainers."""
-        return compute()
-
-    @cached_property
-    def empty_scores(self) -> np.ndarray:
-        """By world and document."""
-        nothing = np.zeros((1, self.instance.n_features), bool)
-        return self.recall("empty", lambda: {"scores": self.scores(nothing)[:, 0]})["scores"]
-
-    @cached_property
-    def empty_payoff(self) -> np.ndarray:
-        return self.payoff.of_scores(self.empty_scores).mean(0)
-
-    @cached_property
-    def full_payoff(self) -> np.ndarray:
-        return self.payoff.of_scores(self.payoff.unmasked[None])[0]
+from rankshap.games.game import Game
 
 
 @dataclass
@@ -65,11 +18,16 @@ class Estimate:
     notes: tuple[str, ...] = ()
 
 
+Estimator = Callable[[Game, int, int], Estimate]  # the game, the budget and the seed
+
+
 class Moments:
     """The running mean and spread of equally shaped replicates."""
 
     def __init__(self) -> None:
-        self.count, self.mean, self._squares = 0, np.zeros(()), np.zeros(())
+        self.count = 0
+        self.mean = np.zeros(())
+        self._squares = np.zeros(())
 
     def add(self, replicate: np.ndarray) -> None:
         self.count += 1

@@ -1,26 +1,32 @@
 """Antithetic permutation walks. A step rescores only the pairs that hold the entering feature."""
 
-from typing import Protocol
+import sys
+from math import ceil
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
+from rankshap import progress
 from rankshap.errors import InputError
 from rankshap.estimators.game import Estimate, Game, Moments
-from rankshap.features.instance import Instance
+from rankshap.rankers.scorers import PairScorer, Walker
 
 _STEPS_AT_ONCE = 1_000_000
+_LIST_CELLS_AT_ONCE = 250_000
+_SECONDS_FOR_A_RULE = 10  # at its stated speed: the clock plays no part
+_FEWEST_PAIRS_FOR_A_RULE = 32
 _REPLICATES = 24
 _BORROWED_PAIRS = 4
 
 
-class WalkScorer(Protocol):
-    def score_walks(self, instance: Instance, orders: np.ndarray) -> np.ndarray: ...
+def pairs_per_walk(game: Game) -> int:
+    instance = game.instance
+    return len(instance.entry_terms) if game.worlds[0].by_pair else instance.n_features * instance.n_documents
 
 
-def affordable_pairs(instance: Instance, budget: int) -> int:
+def affordable_pairs(game: Game, budget: int) -> int:
     """How many walks, each with its reverse, the budget pays for."""
-    return (budget - 2) * instance.n_documents // max(2 * len(instance.entry_terms), 1)
+    return (budget - 2) * game.instance.n_documents // max(2 * pairs_per_walk(game), 1)
 
 
 def antithetic_orders(n_features: int, pairs: int, rng: np.random.Generator) -> np.ndarray:
@@ -31,12 +37,19 @@ def antithetic_orders(n_features: int, pairs: int, rng: np.random.Generator) -> 
     return np.ascontiguousarray(np.concatenate([orders, orders[:, ::-1]]))
 
 
-def mean_contributions(game: Game, scorer: WalkScorer, empty: np.ndarray, orders: np.ndarray) -> np.ndarray:
+def mean_contributions(game: Game, scorer: Walker, empty: np.ndarray, orders: np.ndarray) -> np.ndarray:
     """By feature and payoff column, the mean marginal contribution along these walks."""
-    instance, step = game.instance, max(1, _STEPS_AT_ONCE // len(game.instance.entry_terms))
-    parts = (orders[start : start + step] for start in range(0, len(orders), step))
-    totals = (game.payoff.along_walks(instance, part, empty, scorer.score_walks(instance, part)) for part in parts)
-    return sum(totals, np.zeros(())) / len(orders)
+    instance = game.instance
+    if isinstance(game.worlds[0], PairScorer):
+        at_once = max(1, _STEPS_AT_ONCE // len(instance.entry_terms))
+    else:
+        at_once = max(1, _LIST_CELLS_AT_ONCE // (instance.n_features * instance.n_documents))
+    total = np.zeros(())
+    for start in range(0, len(orders), at_once):
+        progress.check_cancelled()
+        part = orders[start : start + at_once]
+        total = total + game.payoff.along_walks(instance, part, empty, scorer.score_walks(instance, part))
+    return total / len(orders)
 
 
 def replicate_sizes(pairs: int, worlds: int = 1) -> tuple[int, int]:
@@ -46,11 +59,21 @@ def replicate_sizes(pairs: int, worlds: int = 1) -> tuple[int, int]:
 
 
 def permutation(game: Game, budget: int, seed: int) -> Estimate:
-    instance, pairs = game.instance, affordable_pairs(game.instance, budget)
+    pairs = affordable_pairs(game, budget)
     if not pairs:
-        needed = 2 + -(-2 * len(instance.entry_terms) // instance.n_documents)
+        needed = (
+            2
+            + ceil(2 * pairs_per_walk(game) / game.instance.n_documents)
+            + (game.probing_calls or 0) // game.instance.n_documents
+        )
         raise InputError(f"one walk and its reverse need a budget of {needed:,} here, not {budget:,}")
-    return walks(game, pairs, seed)
+    return walks(game, min(pairs, pairs_within_the_rules_time(game)), seed)
+
+
+def pairs_within_the_rules_time(game: Game) -> int:
+    """A stack's rule can be slower than its signals: a Python function takes a thousand times as long as fusion."""
+    lists = _SECONDS_FOR_A_RULE * game.worlds[0].lists_per_second
+    return max(int(min(lists / (2 * game.instance.n_features), sys.maxsize)), _FEWEST_PAIRS_FOR_A_RULE)
 
 
 def walks(game: Game, pairs: int, seed: int) -> Estimate:
