@@ -1,14 +1,16 @@
 """One file for each method. An explainer is a function `(game, settings, **options) -> Attribution`."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from rankshap.errors import InputError
-from rankshap.estimators.game import Game
+from rankshap.errors import InputError, OverBudget, Unsupported
 from rankshap.explainers.problem import Attribution, Settings, nothing_to_explain
-from rankshap.limits import check_limit
+from rankshap.explainers.traits import traits_of
+from rankshap.games.budget import default_budget, has_an_order, held_to
+from rankshap.games.game import Game
 from rankshap.registry import check_options, resolve
 
 EXPLAINERS = {
@@ -21,26 +23,50 @@ EXPLAINERS = {
     "query-terms": f"{__name__}.controls:query_terms",
     "order-fit": f"{__name__}.controls:order_fit",
 }
-CONTROLS = ("query-terms", "order-fit")
+Method = str | Callable[..., Any]
 
 
-def find_explainer(method: str | Callable[..., Any], options: Mapping[str, Any]) -> Callable[..., Any]:
-    explainer = resolve("explainer", method, EXPLAINERS) if isinstance(method, str) else method
+def find_method(method: Method) -> Callable[..., Any]:
+    return resolve("explainer", method, EXPLAINERS) if isinstance(method, str) else method
+
+
+def is_control(name: str) -> bool:
+    return name in EXPLAINERS and traits_of(find_method(name)).control
+
+
+def find_explainer(method: Method, options: Mapping[str, Any]) -> Callable[..., Any]:
+    explainer = find_method(method)
     check_options(f"explainer '{getattr(method, '__name__', method)}'", explainer, options, given=2)
     return explainer
 
 
-def attribute(game: Game, method: str | Callable[..., Any], settings: Settings, **options: Any) -> Attribution:
+def budget_for(game: Game, method: Method, settings: Settings) -> int:
+    """The default budget of this method on this game."""
+    estimates = traits_of(find_method(method)).estimates
+    return default_budget(game, settings.estimator if estimates else None, settings.tolerance)
+
+
+def attribute(game: Game, method: Method, settings: Settings, **options: Any) -> Attribution:
+    """Run an explainer, held to its budget."""
     explainer, instance = find_explainer(method, options), game.instance
-    check_limit("budget x documents", settings.budget * instance.n_documents * len(game.worlds))
+    name, traits = getattr(method, "__name__", method), traits_of(explainer)
+    if traits.needs_words and instance.unit != "word":
+        raise Unsupported(f"the explainer '{name}' works on words, not on {instance.unit}s")
     if instance.n_documents == 1:
         return nothing_to_explain(game, "One document has no order")
     if not instance.n_features:
         return nothing_to_explain(game, "The texts have no features")
-    if not np.ptp(game.payoff.unmasked) and not np.ptp(game.payoff.gains):
+    if not has_an_order(game):
         return nothing_to_explain(game, "The ranker gives all documents the same score")
-    found = explainer(game, settings, **options)
+    try:
+        with held_to(game, settings.budget, traits.masks) as left:
+            found = explainer(game, replace(settings, budget=left), **options)
+    except OverBudget as error:
+        raise OverBudget(f"the explainer '{name}' went over its budget of {settings.budget:,}: {error}") from error
     attribution = found if isinstance(found, Attribution) else Attribution(np.asarray(found, dtype=float))
     if attribution.values.shape != (instance.n_features,) or not np.isfinite(attribution.values).all():
-        raise InputError(f"explainer '{method}' must give one finite number for each of {instance.n_features} features")
+        raise InputError(f"explainer '{name}' must give one finite number for each of {instance.n_features} features")
     return attribution
+
+
+CONTROLS = tuple(filter(is_control, EXPLAINERS))

@@ -2,23 +2,27 @@
 
 import numpy as np
 
-from rankshap.estimators.game import Game
 from rankshap.explainers.problem import Attribution, Settings
+from rankshap.explainers.traits import ExplainerTraits, states
+from rankshap.games.game import Game
 from rankshap.measures.orders import mid_ranks
 
 
+@states(ExplainerTraits(masks=False))
 def random(game: Game, settings: Settings) -> Attribution:
     """Seeded by the instance too, so that the first features of every query do not get the same weights."""
     sizes = game.instance.sizes.tolist()
     return Attribution(np.random.default_rng([settings.seed, *sizes]).uniform(-1, 1, game.instance.n_features))
 
 
+@states(ExplainerTraits(masks=False, control=True, needs_words=True))
 def query_terms(game: Game, settings: Settings) -> Attribution:
     values = np.zeros(game.instance.n_features)
     values[getattr(game.instance, "query_features", [])] = 1
     return Attribution(values)
 
 
+@states(ExplainerTraits(masks=False, control=True))
 def order_fit(game: Game, settings: Settings, terms: int = 7) -> Attribution:
     """Forward selection by least squares on the unmasked ranks."""
     shuffled = np.random.default_rng(settings.seed).permutation(game.instance.n_features)

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from rankshap.errors import InputError, require
-from rankshap.estimators.game import Game
+from rankshap.errors import Unsupported, require
 from rankshap.explainers.problem import Attribution, Settings
+from rankshap.explainers.traits import ExplainerTraits, states
 from rankshap.features.analyzers import WORD
 from rankshap.features.masking import ALWAYS
 from rankshap.features.text import TextInstance
+from rankshap.games.game import Game
 from rankshap.registry import choose
 
 Reference = Callable[[TextInstance, np.ndarray, Sequence[str], np.random.Generator], str]
@@ -52,15 +53,16 @@ REFERENCES: dict[str, Reference] = {
 }
 
 
+@states(ExplainerTraits(masks=False, needs_words=True, suits=lambda ranker: ranker.neural and ranker.pointwise))
 def deepshap(game: Game, settings: Settings, reference: str = "unknown", collection: Sequence[str] = ()) -> Attribution:
     """`collection` is texts to take references from; by default, the documents explained."""
     captum, torch = require("captum.attr", "deepshap"), require("torch", "deepshap")
-    from rankshap.rankers.neural.cross_encoder import CrossEncoder
     from rankshap.rankers.neural.base import evaluating
+    from rankshap.rankers.neural.cross_encoder import CrossEncoder
 
-    instance, ranker = game.instance, getattr(game.worlds[0], "ranker", None)
+    instance, ranker = game.instance, game.ranker
     if not (isinstance(ranker, CrossEncoder) and isinstance(instance, TextInstance)) or hasattr(ranker.model, "score"):
-        raise InputError("deepshap needs an encoder of the 'cross-encoder' or 'monobert' type")
+        raise Unsupported("deepshap needs an encoder of the 'cross-encoder' or 'monobert' type")
     draw, rng = choose("DeepSHAP reference", reference, REFERENCES), np.random.default_rng(settings.seed)
     texts = [draw(instance, game.payoff.unmasked, collection or instance.texts, rng) for _ in range(_SAMPLES)]
     fillers = [

@@ -1,18 +1,23 @@
-"""Shapley values of the order of two documents, from calls on those two alone."""
+"""Shapley values of the order of two documents, from as few calls as the ranker allows."""
 
 import numpy as np
 import pandas as pd
 
 from rankshap.estimators import estimate
-from rankshap.estimators.game import Game
 from rankshap.features.instance import Instance
+from rankshap.games.budget import held_to
+from rankshap.games.build import variant
+from rankshap.games.game import Game
 from rankshap.measures.payoff import GREM_COLUMN, Payoff
-from rankshap.rankers.base import Scorer
+from rankshap.rankers.scorers import PairScorer
 
 
-class _Two(Scorer):
-    def __init__(self, whole: Scorer, documents: np.ndarray, width: int) -> None:
-        self._whole, self._documents, self._width = whole, documents, width
+class _Two(PairScorer):
+    def __init__(self, whole: PairScorer, documents: np.ndarray, width: int) -> None:
+        self._whole = whole
+        self._documents = documents
+        self._width = width
+        self.caches = whole.caches
 
     def score(self, documents: np.ndarray, masks: np.ndarray, draft: bool = False) -> np.ndarray:
         widened = np.pad(masks, ((0, 0), (0, self._width - masks.shape[1])))
@@ -21,12 +26,33 @@ class _Two(Scorer):
 
 def duel(whole: Game, first: int, second: int, budget: int, seed: int) -> tuple[pd.Series, pd.Series]:
     """By term, the values and errors of the game that is 1 with `first` above, -1 with it below, and 0 in a tie."""
-    pair, source = np.array([first, second]), whole.instance
-    held = np.union1d(source.terms_of(first), source.terms_of(second))
-    terms = [source.terms[term] for term in held]
+    pair = np.array([first, second])
+    with held_to(whole, budget) as left:
+        pair_scorers = [world for world in whole.worlds if isinstance(world, PairScorer)]
+        game = _of_two(whole, pair_scorers, pair) if pair_scorers else _of_all(whole, pair)
+        found = estimate(game, "auto", left, seed)
+    column = GREM_COLUMN if pair_scorers else game.payoff.duel_columns.start
+    terms = game.instance.terms
+    return pd.Series(found.values[:, column], terms), pd.Series(found.errors[:, column], terms)
+
+
+def _of_two(whole: Game, scorers: list[PairScorer], pair: np.ndarray) -> Game:
+    source = whole.instance
+    held = np.union1d(*map(source.terms_of, pair))
     pair_terms = [np.searchsorted(held, source.terms_of(document)).tolist() for document in pair]
+    terms = [source.terms[term] for term in held]
     instance = Instance(terms, ["first", "second"], source.shared, pair_terms, source.values[pair][:, held])
+    instance.unit = source.unit
     payoff = Payoff(whole.payoff.unmasked[pair], gains=np.array([1.0, -1.0]), discounts=np.array([1.0, 0.0]))
-    game = Game(instance, [_Two(world, pair, source.width) for world in whole.worlds], payoff, whole.cheap)
-    found = estimate(game, "auto", budget, seed)
-    return pd.Series(found.values[:, GREM_COLUMN], terms), pd.Series(found.errors[:, GREM_COLUMN], terms)
+    return variant(whole, instance, [_Two(scorer, pair, source.width) for scorer in scorers], payoff)
+
+
+def _of_all(whole: Game, pair: np.ndarray) -> Game:
+    """In a stack or under a list ranker, the other documents' words can swap these two."""
+    gains = np.zeros(whole.instance.n_documents)
+    gains[pair] = 1, -1  # so that a surrogate spends most of its calls on them
+    game = variant(
+        whole, whole.instance, whole.worlds, Payoff(whole.payoff.unmasked, gains, whole.payoff.discounts, pair)
+    )
+    game.noise = whole.noise
+    return game

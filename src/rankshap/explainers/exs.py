@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rankshap.estimators.game import Game
 from rankshap.estimators.kernel import scored_sample
 from rankshap.explainers.problem import Attribution, Settings
+from rankshap.explainers.traits import ExplainerTraits, states
+from rankshap.games.game import Game
 from rankshap.measures.grem import scaled
 from rankshap.registry import choose
 
@@ -26,6 +27,7 @@ LABELS: dict[str, Callable[[np.ndarray, int, np.ndarray], np.ndarray]] = {
 }
 
 
+@states(ExplainerTraits(design="kernel"))
 def exs(game: Game, settings: Settings, label: str = "rank") -> Attribution:
     instance, label_of = game.instance, choose("EXS label", label, LABELS)
     sample, scores = scored_sample(game, settings.budget, settings.seed)

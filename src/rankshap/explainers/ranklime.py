@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse
 
-from rankshap.estimators.game import Game
 from rankshap.estimators.kernel import scored_sample
 from rankshap.explainers.listwise import LOSSES
 from rankshap.explainers.problem import Attribution, Settings
+from rankshap.explainers.traits import ExplainerTraits, states
+from rankshap.games.game import Game
 from rankshap.registry import choose
 
 Gradient = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -18,6 +19,7 @@ STEPS, RATE, PENALTY = 300, 0.15, 0.01
 _PAIRS_PER_STEP = 160_000
 
 
+@states(ExplainerTraits(design="kernel"))
 def ranklime(game: Game, settings: Settings, loss: str = "neuralndcg") -> Attribution:
     return fit_linear_ranker(game, settings, choose("RankLIME loss", loss, LOSSES))
 

@@ -3,11 +3,13 @@
 import numpy as np
 
 from rankshap.estimators import estimate, estimate_to_tolerance
-from rankshap.estimators.game import Game
 from rankshap.explainers.problem import Attribution, Settings, nothing_to_explain
+from rankshap.explainers.traits import ExplainerTraits, states
+from rankshap.games.game import Game
 from rankshap.measures.payoff import GREM_COLUMN, TAU_COLUMN
 
 
+@states(ExplainerTraits(estimates=True))
 def rankshap(game: Game, settings: Settings) -> Attribution:
     """Chowdhury, Zick and Allan 2025: the game is the GREM of the masked order."""
     if not np.ptp(game.payoff.gains):
@@ -17,6 +19,7 @@ def rankshap(game: Game, settings: Settings) -> Attribution:
     return _shapley_values(game, settings, GREM_COLUMN)
 
 
+@states(ExplainerTraits(estimates=True))
 def rankingshap(game: Game, settings: Settings) -> Attribution:
     """Heuss, de Rijke and Anand 2024: the game is Kendall's tau between the masked and the unmasked order."""
     return _shapley_values(game, settings, TAU_COLUMN)

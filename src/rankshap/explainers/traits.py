@@ -1,0 +1,42 @@
+"""What an explainer states about itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from rankshap.rankers.base import Traits
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+@dataclass(frozen=True)
+class ExplainerTraits:
+    """The defaults suit a plug-in, of which nothing is known.
+
+    Attributes:
+        masks: whether it has the ranker score masked lists.
+        estimates: whether it uses the estimator of the settings.
+        design: the estimator whose sample of coalitions it always uses, if any.
+        control: whether it stands in tables only to show what a metric gives away.
+        needs_words: whether it refuses signals, fields and feature vectors.
+        suits: whether it can explain a ranker with these traits.
+    """
+
+    masks: bool = True
+    estimates: bool = False
+    design: str | None = None
+    control: bool = False
+    needs_words: bool = False
+    suits: Callable[[Traits], bool] = lambda ranker: True
+
+
+def states(traits: ExplainerTraits) -> Callable[[Function], Function]:
+    def attach(explainer: Function) -> Function:
+        explainer.traits = traits  # type: ignore[attr-defined]
+        return explainer
+
+    return attach
+
+
+def traits_of(explainer: Callable[..., object]) -> ExplainerTraits:
+    return getattr(explainer, "traits", ExplainerTraits())
