@@ -6,22 +6,26 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rankshap.api import explain, explain_features
     from rankshap.datasets.embedded import example
-    from rankshap.errors import InputError, RankerError, RankshapError
+    from rankshap.errors import Cancelled, InputError, RankerError, RankshapError
     from rankshap.evaluation.metrics import fidelity, weighted_fidelity
-    from rankshap.results.comparisons import compare, summarise
     from rankshap.explanation import Explanation, load
+    from rankshap.features.documents import Document
     from rankshap.measures.grem import GREM
+    from rankshap.progress import Progress
     from rankshap.rankers import make_ranker
+    from rankshap.rankers.stacks.stack import Stack
+    from rankshap.results.comparisons import compare, summarise
 
 __version__ = "0.1.0"
 __all__ = [
-    "GREM", "Explanation", "InputError", "RankerError", "RankshapError", "compare", "example", "explain",
-    "explain_features", "fidelity", "load", "make_ranker", "summarise", "weighted_fidelity",
+    "GREM", "Cancelled", "Document", "Explanation", "InputError", "Progress", "RankerError", "RankshapError", "Stack",
+    "compare", "example", "explain", "explain_features", "fidelity", "load", "make_ranker", "summarise",
+    "weighted_fidelity",
 ]  # fmt: skip
 
 # Searched in this order, lightest first, so that importing the package or asking for help loads next to nothing.
-_HOMES = ("errors", "measures.grem", "rankers", "evaluation.metrics", "results.comparisons", "explanation", "api",
-          "datasets.embedded")  # fmt: skip
+_HOMES = ("errors", "progress", "features.documents", "measures.grem", "rankers", "evaluation.metrics",
+          "results.comparisons", "explanation", "api", "datasets.embedded")  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:

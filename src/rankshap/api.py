@@ -1,8 +1,9 @@
 """The library's door: from a query, documents and a ranker to an explanation."""
 
+import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -11,118 +12,155 @@ import pandas as pd
 
 from rankshap import __version__
 from rankshap.errors import InputError
-from rankshap.estimators.game import Game
-from rankshap.explainers import attribute, find_explainer
-from rankshap.games.build import PAPER_BUDGET, default_budget, table_game, text_game
+from rankshap.explainers import Method, attribute, budget_for, find_explainer
 from rankshap.explainers.problem import Attribution, Settings
-from rankshap.results.result import DocId, labelled
 from rankshap.explanation import Explanation
 from rankshap.features.analyzers import Analyzer, make_analyzer
-from rankshap.features.instance import check_documents
+from rankshap.features.documents import DocId
+from rankshap.features.given import Documents, plain_id, read_documents
 from rankshap.features.table import TableInstance
-from rankshap.features.text import TextInstance, check_texts
+from rankshap.games.budget import TABLE_BUDGET
+from rankshap.games.build import Rules, Shortlist, best_of, list_game, table_game, whole_list
+from rankshap.games.game import Game
 from rankshap.limits import check_limit
 from rankshap.measures.grem import GREM, make_measure
+from rankshap.progress import Progress, watching
 from rankshap.rankers import make_ranker
-from rankshap.rankers.base import CachingScorer
+from rankshap.rankers.base import Ranker
+from rankshap.rankers.stacks.stack import Stack
 from rankshap.rankers.tabular import TableRanker
+from rankshap.results.assembly import numbers_of, texts_of
 
 CONTENDERS = 20  # `why_above` is answered in advance for every two of this many best documents
-TABLE_BUDGET = 500
+
+Relevance = Iterable[float] | Mapping[Any, float]
 
 
 def explain(
     query: str,
-    documents: Iterable[str] | Mapping[Any, str],
-    ranker: Any,
-    method: str | Callable[..., Any] = "rankshap",
+    documents: Documents,
+    ranker: object,
+    method: Method = "rankshap",
     budget: int | None = None,
     seed: int = 0,
     analyzer: Analyzer | str | None = None,
     *,
+    by: str = "words",
+    signal: str | None = None,
+    size: int | None = None,
+    include: Iterable[DocId] = (),
+    text_fields: Sequence[str] | None = None,
     estimator: str = "auto",
     measure: GREM | str = "ndcg",
-    relevance: Iterable[float] | Mapping[Any, float] | None = None,
+    relevance: Relevance | None = None,
     tolerance: float | None = None,
     mask_query: bool = True,
+    progress: Callable[[Progress], object] | None = None,
+    cancel: threading.Event | None = None,
     **options: Any,
 ) -> Explanation:
     """Explain the order that `ranker` gives to `documents` for `query`.
 
-    `documents` is a list of texts or a mapping from id to text, in any order. `ranker` is anything that
-    `make_ranker` takes. The ranker scores at most `budget` times as many pairs as there are documents.
-    `relevance` replaces the ranker's own scores as the gains. With a `tolerance`, the estimate stops once no
-    standard error exceeds it. Other options go to the method, as in `method="exs", label="score"`.
+    Args:
+        query: the query's text.
+        documents: texts or mappings of fields, as a list or by id; a DataFrame; or LangChain or LlamaIndex documents.
+        ranker: anything that `make_ranker` takes, or a `Stack`.
+        method: an explainer's name, or your own function.
+        budget: each signal scores at most this many times as many pairs as there are documents.
+        seed: one seed gives one answer.
+        analyzer: what splits a text into features.
+        by: "words", or a stack's "signals", or the documents' "fields".
+        signal: explain how this one signal of a stack orders the same documents.
+        size: explain only the ranker's best so many documents.
+        include: ids of documents to explain as well, however deep they lie.
+        text_fields: the fields that are text. By default every string is.
+        estimator: how Shapley values are estimated.
+        measure: what an order is worth.
+        relevance: judgments or click rates, as a list or by id, in place of the ranker's own scores.
+        tolerance: stop once no standard error is larger.
+        mask_query: whether words are deleted from the query too.
+        progress: called with a `Progress` after each batch of work.
+        cancel: once this is set, the call raises `Cancelled` after the batch in hand.
+        **options: go to the method, as in `method="exs", label="score"`.
     """
-    texts = _by_id("documents", documents)
-    named = {str(doc_id): text for doc_id, text in texts.items()}
-    check_texts(query, named)
-    find_explainer(method, options)
-    analyze, grem, grades = make_analyzer(analyzer), make_measure(measure), _grades(relevance, list(texts))
-    settings = Settings(1 if budget is None else budget, seed, estimator, tolerance)
-    check_limit("budget x documents", settings.budget * len(texts))
-    built, started = make_ranker(ranker), time.perf_counter()
-    game = text_game(query, named, built, analyze, mask_query, grem, grades, CONTENDERS)
-    if budget is None:
-        budget = default_budget(built.cheap, len(texts), method, settings)
-        scores_text = isinstance(game.worlds[0], CachingScorer)  # as BM25 must, if the analyzer cuts through its tokens
-        settings = replace(settings, budget=min(budget, PAPER_BUDGET) if scores_text else budget)
-    instance = game.instance
-    assert isinstance(instance, TextInstance)
-    attribution = attribute(game, method, settings, **options)
-    position = {doc_id: at for at, doc_id in enumerate(instance.doc_ids)}
-    seen = {doc_id: instance.texts[position[str(doc_id)]] for doc_id in texts}
-    cut = [doc_id for doc_id in texts if seen[doc_id] != texts[doc_id]]
-    provenance = {
-        **_provenance(method, settings, options, attribution, grem, grades, started),
-        "ranker": built.describe(),
-        "analyzer": analyzer if isinstance(analyzer, str) else getattr(analyze, "__name__", "custom"),
-        "mask_query": mask_query,
-    }
-    notes = [*attribution.notes, *built.notes()]
-    notes += [f"The ranker reads only the start of {len(cut)} of the documents."] if cut else []
-    notes += ["The ranker reads only the start of the query."] if instance.query != query else []
-    explanation = Explanation(
-        **_fields(game, attribution, list(texts)),
-        query=instance.query,
-        documents=seen,
-        query_spans=instance.query_spans if mask_query else [],
-        spans={doc_id: instance.spans[position[str(doc_id)]] for doc_id in texts},
-        cut_documents=cut,
-        provenance=provenance,
-        notes=notes,
-    )
-    return explanation.attached(game)
+    candidates = read_documents(documents, text_fields)
+    listed = whole_list(query, {str(document.id): document for document in candidates})
+    included = [str(doc_id) for doc_id in ([include] if isinstance(include, str | int) else include)]
+    grades = _grades(relevance, [document.id for document in candidates])
+    rules = Rules(make_analyzer(analyzer), mask_query, make_measure(measure), grades, by, CONTENDERS, included)
+    request = _Request(method, options, Settings(1 if budget is None else budget, seed, estimator, tolerance))
+    if size is not None and not (isinstance(size, Integral) and size >= 1):
+        raise InputError(f"the size must be a whole number of at least 1, not {size!r}")
+    check_limit("budget x documents", request.settings.budget * min(size or len(candidates), len(candidates)))
+    built = make_ranker(ranker)
+    if signal is not None and not isinstance(built, Stack):
+        raise InputError(f"only a stack has signals, and '{built.name}' is none")
+    analyzer_name = analyzer if isinstance(analyzer, str) else getattr(rules.analyzer, "__name__", "custom")
+
+    def explain_shown(shown: Shortlist, by_ranker: Ranker, by_rules: Rules, ranks: dict[DocId, int]) -> Explanation:
+        started = time.perf_counter()
+        game = list_game(shown, by_ranker, by_rules)
+        answered = request if budget is not None else request.with_default_budget(game)
+        attribution = answered.attribute(game)
+        provenance = {
+            **answered.provenance(attribution, by_rules, started),
+            "ranker": by_ranker.describe(),
+            "analyzer": analyzer_name,
+            "mask_query": mask_query,
+            "by": by_rules.by,
+            "candidates": len(candidates),
+        }
+        texts = texts_of(game, shown, by_ranker, mask_query)
+        notes = [*attribution.notes, *by_ranker.notes(), *_cut_notes(texts, query)]
+        numbers = numbers_of(game, attribution, [document.id for document in shown.shown])
+        return Explanation(**numbers, **texts, ranks=ranks, provenance=provenance, notes=notes).attached(game)
+
+    def words_of(name: str) -> Explanation:
+        assert isinstance(built, Stack)
+        return explain_shown(listed, built.signal(name), replace(rules, by="words"), {})
+
+    with watching(progress, cancel):
+        listed, ranks = _shortlist(listed, built, size, included)
+        if signal is not None:
+            return words_of(signal)
+        explanation = explain_shown(listed, built, rules, ranks)
+    return explanation.with_signals(words_of) if isinstance(built, Stack) else explanation
 
 
 def explain_features(
-    rows: Any,
-    ranker: Any,
-    background: Any,
-    method: str | Callable[..., Any] = "rankshap",
+    rows: pd.DataFrame | np.ndarray,
+    ranker: object,
+    background: pd.DataFrame | np.ndarray,
+    method: Method = "rankshap",
     budget: int = TABLE_BUDGET,
     seed: int = 0,
     *,
     estimator: str = "auto",
     measure: GREM | str = "ndcg",
-    relevance: Iterable[float] | Mapping[Any, float] | None = None,
+    relevance: Relevance | None = None,
     tolerance: float | None = None,
+    progress: Callable[[Progress], object] | None = None,
+    cancel: threading.Event | None = None,
     **options: Any,
 ) -> Explanation:
-    """Explain a learning-to-rank model's order of one query's `rows`, a DataFrame or an array.
+    """Explain a learning-to-rank model's order of one query's `rows`. The other arguments are those of `explain`.
 
     An absent feature takes its value from each row of `background` in turn, so a coalition costs one prediction
     for each document and background row.
     """
-    settings, grem, started = Settings(budget, seed, estimator, tolerance), make_measure(measure), time.perf_counter()
-    instance, built = TableInstance(rows, background), TableRanker(ranker)
-    doc_ids = [_plain_id(doc_id) for doc_id in pd.DataFrame(rows).index]
-    grades = _grades(relevance, doc_ids)
-    game = table_game(instance, built, grem, grades, CONTENDERS)
-    attribution = attribute(game, method, settings, **options)
-    provenance = _provenance(method, settings, options, attribution, grem, grades, started)
+    request = _Request(method, options, Settings(budget, seed, estimator, tolerance))
+    started = time.perf_counter()
+    instance = TableInstance(rows, background)
+    check_limit("budget x documents", budget * instance.n_documents * len(instance.background))
+    built = TableRanker(ranker)
+    doc_ids = [plain_id(doc_id) for doc_id in pd.DataFrame(rows).index]
+    rules = Rules(measure=make_measure(measure), relevance=_grades(relevance, doc_ids), contenders=CONTENDERS)
+    with watching(progress, cancel):
+        game = table_game(instance, built, rules)
+        attribution = request.attribute(game)
+    provenance = request.provenance(attribution, rules, started)
     explanation = Explanation(
-        **_fields(game, attribution, doc_ids),
+        **numbers_of(game, attribution, doc_ids),
         query="",
         documents=dict.fromkeys(doc_ids, ""),
         spans={doc_id: [] for doc_id in doc_ids},
@@ -132,62 +170,74 @@ def explain_features(
     return explanation.attached(game)
 
 
-def _plain_id(doc_id: Any) -> DocId:
-    return int(doc_id) if isinstance(doc_id, Integral) else str(doc_id)
+@dataclass(frozen=True)
+class _Request:
+    """Checked when it is made, before any ranker is loaded."""
+
+    method: Method
+    options: Mapping[str, Any]
+    settings: Settings
+
+    def __post_init__(self) -> None:
+        find_explainer(self.method, self.options)
+
+    def with_default_budget(self, game: Game) -> "_Request":
+        return replace(self, settings=replace(self.settings, budget=budget_for(game, self.method, self.settings)))
+
+    def attribute(self, game: Game) -> Attribution:
+        return attribute(game, self.method, self.settings, **self.options)
+
+    def provenance(self, attribution: Attribution, rules: Rules, started: float) -> dict[str, Any]:
+        return {
+            **asdict(self.settings),
+            "rankshap": __version__,
+            "method": getattr(self.method, "__name__", self.method),
+            "options": {name: value for name, value in self.options.items() if isinstance(value, str | int | float)},
+            "estimator": attribution.estimator,
+            "measure": rules.measure.describe(),
+            "relevance": "scores" if rules.relevance is None else "judgments",
+            "base_value": attribution.base_value,
+            "seconds": round(time.perf_counter() - started, 3),
+        }
 
 
-def _by_id(name: str, items: Any) -> dict[DocId, Any]:
-    if isinstance(items, str | bytes | pd.DataFrame) or not isinstance(items, Iterable):
-        raise InputError(f"{name} must be a list or a mapping from id, not {type(items).__name__}")
-    pairs = list(items.items() if hasattr(items, "items") else enumerate(items))
-    if name == "documents":
-        check_documents([str(doc_id) for doc_id, _ in pairs])
-    return {_plain_id(doc_id): item for doc_id, item in pairs}
+def _shortlist(
+    listed: Shortlist, ranker: Ranker, size: int | None, included: list[str]
+) -> tuple[Shortlist, dict[DocId, int]]:
+    """The documents to explain and, if they are not all of them, their ranks among all."""
+    count = len(listed.candidates)
+    if size is None or size >= count:
+        return best_of(listed, np.zeros(count), count, included), {}
+    scores = ranker.rank(listed.query, listed.candidates)
+    shortlist = best_of(listed, scores, size, included)
+    return shortlist, {each.id: 1 + int((scores > scores[each.position]).sum()) for each in shortlist.shown}
 
 
-def _grades(relevance: Any, doc_ids: list[DocId]) -> dict[str, float] | None:
+def _cut_notes(texts: Mapping[str, Any], query: str) -> list[str]:
+    notes = []
+    if texts["cut_documents"]:
+        notes.append(f"The ranker reads only the start of {len(texts['cut_documents'])} of the documents.")
+    if texts["query"] != query:
+        notes.append("The ranker reads only the start of the query.")
+    return notes
+
+
+def _grades(relevance: Relevance | None, doc_ids: list[DocId]) -> dict[str, float] | None:
     if relevance is None:
         return None
-    grades = _by_id("relevance", relevance)
-    if not hasattr(relevance, "items"):
-        if len(grades) != len(doc_ids):
-            raise InputError(f"relevance has {len(grades)} values for {len(doc_ids)} documents")
-        grades = dict(zip(doc_ids, grades.values()))
-    return {str(doc_id): float(grade) for doc_id, grade in grades.items()}
-
-
-def _provenance(
-    method: Any, settings: Settings, options: dict, attribution: Attribution, grem: GREM, grades: Any, started: float
-) -> dict[str, Any]:
-    return {
-        **asdict(settings),
-        "rankshap": __version__,
-        "method": getattr(method, "__name__", method),
-        "options": {name: value for name, value in options.items() if isinstance(value, str | int | float)},
-        "estimator": attribution.estimator,
-        "measure": grem.describe(),
-        "relevance": "scores" if grades is None else "judgments",
-        "base_value": attribution.base_value,
-        "seconds": round(time.perf_counter() - started, 3),
-    }
-
-
-def _fields(game: Game, attribution: Attribution, doc_ids: list[DocId]) -> dict[str, Any]:
-    instance, payoff, estimate = game.instance, game.payoff, attribution.estimate
-    position = {doc_id: at for at, doc_id in enumerate(instance.doc_ids)}
-    order = [position[str(doc_id)] for doc_id in doc_ids]
-    by_document = np.nan if attribution.by_document is None else attribution.by_document[:, order]
-    errors = np.nan if attribution.errors is None else attribution.errors
-    duels, id_at = {}, dict(zip(order, doc_ids))
-    if estimate is not None and estimate.estimator != "none":
-        values, spreads = estimate.values[:, payoff.duel_columns].T, estimate.errors[:, payoff.duel_columns].T
-        for (first, second), value, spread in zip(payoff.duels, values, spreads):
-            held = np.union1d(instance.terms_of(first), instance.terms_of(second))
-            cells = zip(value[held].tolist(), spread[held].tolist())
-            duels[id_at[first], id_at[second]] = dict(zip([instance.terms[term] for term in held.tolist()], cells))
-    labels = instance.terms, doc_ids, instance.words
-    return {
-        **labelled(*labels, payoff.unmasked[order], attribution.values, errors, by_document),
-        "duels": duels,
-        "ranker_calls": game.calls,
-    }
+    if isinstance(relevance, str | bytes | pd.DataFrame) or not isinstance(relevance, Iterable):
+        raise InputError(f"relevance must be a list or a mapping from id, not {type(relevance).__name__}")
+    if hasattr(relevance, "items"):
+        grades = {str(doc_id): grade for doc_id, grade in relevance.items()}
+        if grades and grades.keys().isdisjoint(map(str, doc_ids)):
+            examples = f"compare '{next(iter(grades))}' with '{doc_ids[0]}'"
+            raise InputError(f"relevance and the documents share no id: {examples}")
+    else:
+        values = list(relevance)
+        if len(values) != len(doc_ids):
+            raise InputError(f"relevance has {len(values)} values for {len(doc_ids)} documents")
+        grades = dict(zip(map(str, doc_ids), values))
+    try:
+        return {doc_id: float(grade) for doc_id, grade in grades.items()}
+    except (TypeError, ValueError) as error:
+        raise InputError(f"every relevance must be a number: {error}") from error

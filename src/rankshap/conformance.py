@@ -12,13 +12,15 @@ import numpy as np
 
 from rankshap.datasets.embedded import example
 from rankshap.datasets.source import Source
-from rankshap.errors import RankshapError
+from rankshap.errors import OverBudget, RankshapError
 from rankshap.evaluation.metrics import Metric, Trial
 from rankshap.explainers import attribute
-from rankshap.games.build import text_game
 from rankshap.explainers.problem import Settings
+from rankshap.features.given import read_documents
+from rankshap.games.build import text_game
 from rankshap.rankers import make_ranker
-from rankshap.rankers.lexical.bm25 import BM25
+from rankshap.rankers.lexical.bm25 import BM25, MemoryIndex
+from rankshap.rankers.pairs import PairRanker
 
 _BUDGET = 200
 
@@ -32,27 +34,35 @@ def _expect(holds: Any, rule: str) -> None:
         raise ConformanceError(rule)
 
 
-def check_ranker(ranker: Any) -> None:
-    built, (query, documents) = make_ranker(ranker), example(size=5)
+def check_ranker(ranker: object) -> None:
+    """A ranker of pairs must also score each on its own. One that cannot is explained as a list ranker, more slowly."""
+    query, documents = example(size=5)
     texts = [*documents.values(), "", "naïve café 東京 👍 [SEP] </s> {query}"]
-    pairs = [(query, text) for text in texts] + [("", texts[0]), ("", "")]
-    scores = built(pairs)
+    built = make_ranker(ranker).with_collection(lambda: MemoryIndex(documents.items()))
+    listed = read_documents(texts)
+    scores = built.rank(query, listed)
 
-    def agrees(others: Any) -> bool:
+    def agrees(others: np.ndarray) -> bool:
         return np.allclose(others, scores, rtol=1e-5, atol=1e-3 * np.ptp(scores))
 
     _expect(np.ptp(scores), "the ranker gives every pair the same score")
-    _expect(agrees(built(pairs)), "the same pairs got other scores the second time: is dropout on?")
-    _expect(agrees(built(pairs[::-1])[::-1]), "the scores do not follow the order of the pairs")
-    _expect(agrees([built([pair])[0] for pair in pairs]), "a pair's score depends on the other pairs in its batch")
+    _expect(agrees(built.rank(query, listed)), "the same pairs got other scores the second time: is dropout on?")
+    built.rank("", listed)
+    built.rank("", read_documents([""] * len(texts)))
+    if isinstance(built, PairRanker):
+        _expect(agrees(built.rank(query, listed[::-1])[::-1]), "the scores do not follow the order of the pairs")
+        alone = np.concatenate([built.rank(query, [document]) for document in listed])
+        mixed = built([("", texts[0]), *((query, document) for document in listed)])[1:]
+        _expect(agrees(alone) and agrees(mixed), "a pair's score depends on the other pairs in its batch")
 
 
 def check_explainer(method: str | Callable[..., Any], **options: Any) -> None:
     """It must respect the budget and the seed. Its values' number and finiteness are checked on every call."""
     state, games = _global_random_state(), [text_game(*example(), BM25()) for _ in range(2)]
-    first, second = (attribute(game, method, Settings(_BUDGET, seed=1), **options) for game in games)
-    allowed = _BUDGET * games[0].instance.n_documents
-    _expect(games[0].calls <= allowed, "the explainer scored more pairs than its budget")
+    try:
+        first, second = (attribute(game, method, Settings(_BUDGET, seed=1), **options) for game in games)
+    except OverBudget as error:
+        raise ConformanceError(str(error)) from error
     _expect(np.allclose(first.values, second.values), "the same seed gave other attributions the second time")
     _expect(_global_random_state() == state, "the explainer changed NumPy's global random state")
 

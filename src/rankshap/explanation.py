@@ -1,6 +1,7 @@
 """What `rankshap.explain` returns: the result, with the ways to show it, store it and question it."""
 
 import html
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,14 +9,16 @@ import numpy as np
 import pandas as pd
 
 from rankshap.errors import InputError, require
-from rankshap.estimators.game import Game
 from rankshap.explainers.duel import duel
-from rankshap.games.build import SURROGATE_BUDGET, text_game
-from rankshap.results.result import DocId, Result
-from rankshap.results.saved import read_fields, to_json
-from rankshap.features.analyzers import porter
+from rankshap.features.analyzers import Span, porter
+from rankshap.features.documents import DocId, Document
+from rankshap.games.budget import SURROGATE_BUDGET
+from rankshap.games.build import Rules, list_game, whole_list
+from rankshap.games.game import Game
 from rankshap.rankers import make_ranker
 from rankshap.registry import choose
+from rankshap.results.result import Result
+from rankshap.results.saved import read_fields, to_json
 from rankshap.storage import PathLike, write_text
 
 
@@ -23,15 +26,26 @@ class Explanation(Result):
     """A positive attribution supports the ranker's order. Only `by_document` says whether a word lifts a document."""
 
     _game: Game | None = None
+    _words_of: "Callable[[str], Explanation] | None" = None
 
     def attached(self, game: Game) -> "Explanation":
         self._game = game
         return self
 
+    def with_signals(self, words_of: "Callable[[str], Explanation]") -> "Explanation":
+        self._words_of = words_of
+        return self
+
+    def words_of(self, signal: str) -> "Explanation":
+        """The words behind the order that one signal of the stack gives to the same documents."""
+        if self._words_of is None:
+            raise InputError("this needs the live stack: call explain with it and signal=NAME")
+        return self._words_of(signal)
+
     def why_above(self, first: DocId, second: DocId, ranker: Any = None) -> pd.DataFrame:
         """Terms that put `first` above `second` (positive) or below it. They add up to 1 if it is above.
 
-        Among the best 20 documents this calls no ranker. Otherwise it scores these two documents only.
+        Among the best 20 documents this calls no ranker. Otherwise a ranker of pairs scores these two only.
         """
         first, second = self.find_document(first), self.find_document(second)
         if first == second:
@@ -68,6 +82,15 @@ class Explanation(Result):
             *((text, self.spans[doc_id]) for doc_id, text in self.documents.items()),
         ]
 
+    def _spans_by_field_text(self) -> dict[str, list[Span]]:
+        """What the analyzer gave, which a saved explanation does not hold."""
+        found = {self.query: self.query_spans}
+        for doc_id, text in self.documents.items():
+            for first, last in text.extents.values() if isinstance(text, Document) else [(0, len(text))]:
+                inside = [span for span in self.spans[doc_id] if first <= span[0] < last]
+                found[text[first:last]] = [(start - first, min(end, last) - first, term) for start, end, term in inside]
+        return found
+
     def _live_game(self, ranker: Any) -> Game:
         if ranker is None:
             if self._game is None:
@@ -75,18 +98,18 @@ class Explanation(Result):
             return self._game
         if "background_rows" in self.provenance:
             raise InputError("a saved explanation holds no feature vectors: call explain_features again")
-        spans_of = dict(self._spanned())
-        documents = {str(doc_id): text for doc_id, text in self.documents.items()}
-        game = text_game(
-            self.query,
-            documents,
-            make_ranker(ranker),
-            lambda text: spans_of.get(text, []),
-            self.provenance["mask_query"],
+        spans_of = self._spans_by_field_text()
+        rules = Rules(
+            lambda text: spans_of.get(text, []), self.provenance["mask_query"], by=self.provenance.get("by", "words")
         )
+        built = make_ranker(ranker)
+        game = list_game(whole_list(self.query, {str(key): text for key, text in self.documents.items()}), built, rules)
         saved = self.scores.rename(str)[game.instance.doc_ids]
         if not np.allclose(game.payoff.unmasked, saved, atol=1e-3 * np.ptp(saved), rtol=1e-5):
-            raise InputError(f"this ranker does not give the saved scores; they came from {self.provenance['ranker']}")
+            cause = f"they came from {self.provenance['ranker']}"
+            if self.ranks and not built.traits.pointwise:
+                cause += ", among candidates that the file does not hold: call explain again"
+            raise InputError(f"this ranker does not give the saved scores; {cause}")
         return game
 
     def to_html(self) -> str:
@@ -122,7 +145,7 @@ class Explanation(Result):
         write_text(path, choose("file type", Path(path).suffix.lower(), writers)())
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_game"}
+        return {name: value for name, value in vars(self).items() if name not in ("_game", "_words_of")}
 
     def __repr__(self) -> str:
         from rankshap.views.terminal import plain_text

@@ -8,16 +8,16 @@ import pandas as pd
 
 from rankshap.errors import InputError
 from rankshap.features.analyzers import Span
+from rankshap.features.documents import DocId
 from rankshap.registry import unknown
 
-DocId = str | int
 Z_95 = 1.96
 
 
 @dataclass(eq=False, repr=False)
 class Result:
     query: str
-    documents: dict[DocId, str]  # as the ranker read them; empty texts for feature vectors
+    documents: dict[DocId, str]  # as the ranker read them, with their fields; empty texts for feature vectors
     scores: pd.Series
     attributions: pd.Series
     standard_errors: pd.Series  # NaN where the method has none
@@ -30,6 +30,16 @@ class Result:
     duels: dict[tuple[DocId, DocId], dict[str, tuple[float, float]]] = field(default_factory=dict)
     cut_documents: list[DocId] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    ranks: dict[DocId, int] = field(default_factory=dict)  # among all the candidates, if only some are explained
+    signals: pd.DataFrame = field(default_factory=pd.DataFrame)  # by document and signal, when those are the features
+
+    @property
+    def unit(self) -> str:
+        """What one feature is: a word, a signal, a field, or a feature of a vector."""
+        return "feature" if "background_rows" in self.provenance else self.provenance.get("by", "words")[:-1]
+
+    def rank_of(self, doc_id: DocId) -> int:
+        return self.ranks.get(doc_id) or self.order.index(doc_id) + 1
 
     @property
     def order(self) -> list[DocId]:

@@ -4,17 +4,37 @@ import json
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rankshap.errors import InputError
+from rankshap.features.documents import TEXT_FIELD, Document
 from rankshap.results.result import Result, labelled
 from rankshap.storage import PathLike, read_stored
 
-FORMAT, VERSION = "rankshap-explanation", 1
+FORMAT, VERSION = "rankshap-explanation", 2
 
 
 def _numbers(values: Any) -> Any:
     array = np.asarray(values, dtype=float)
     return np.where(np.isnan(array), None, array.astype(object)).tolist()  # type: ignore[call-overload]
+
+
+def stored_fields(document: str) -> dict[str, object]:
+    """A text field is stored as its place in the text. A value that JSON lacks, such as a date, is stored as text."""
+    if not isinstance(document, Document) or document.is_plain:
+        return {}
+    extents = document.extents
+    values = {name: None if name in extents else value for name, value in document.fields.items()}
+    as_json = pd.Series(values, dtype=object).to_json(date_format="iso", double_precision=15, default_handler=str)
+    exact = {name: value for name, value in values.items() if isinstance(value, float) and np.isfinite(value)}
+    return {"fields": json.loads(as_json) | exact, "text_fields": extents}
+
+
+def stored_document(stored: dict[str, Any], position: int) -> Document:
+    text = stored["text"]
+    extents = stored.get("text_fields", {TEXT_FIELD: (0, len(text))})
+    texts = {name: text[start:end] for name, (start, end) in extents.items()}
+    return Document.of(stored["id"], {**stored.get("fields", {}), **texts}, list(texts), position)
 
 
 def to_json(result: Result) -> str:
@@ -31,6 +51,8 @@ def to_json(result: Result) -> str:
             "cut": doc_id in result.cut_documents,
             "spans": numbered(result.spans.get(doc_id, [])),
             "lifts": _numbers(lifts),
+            "rank": result.ranks.get(doc_id),
+            **stored_fields(text),
         }
         for (doc_id, text), score, lifts in zip(
             result.documents.items(), result.scores, result.by_document.to_numpy().T
@@ -54,6 +76,7 @@ def to_json(result: Result) -> str:
         "query_spans": numbered(result.query_spans),
         "documents": documents,
         "duels": duels,
+        "signals": {name: _numbers(scores) for name, scores in result.signals.items()},
     }
     return json.dumps(content, separators=(",", ":"), allow_nan=False) + "\n"
 
@@ -70,6 +93,7 @@ def read_fields(path: PathLike) -> dict[str, Any]:
 def _fields(content: dict[str, Any]) -> dict[str, Any]:
     terms, documents = content["terms"], content["documents"]
     doc_ids = [document["id"] for document in documents]
+    signals = content.get("signals")
 
     def named(spans: list[list[int]]) -> list[tuple[int, int, str]]:
         return [(start, end, terms[number]) for start, end, number in spans]
@@ -89,9 +113,13 @@ def _fields(content: dict[str, Any]) -> dict[str, Any]:
             content["standard_errors"],
             np.array([document["lifts"] for document in documents], dtype=float).T,
         ),
-        "documents": {document["id"]: document["text"] for document in documents},
+        "documents": {
+            document["id"]: stored_document(document, position) for position, document in enumerate(documents)
+        },
         "query_spans": named(content["query_spans"]),
         "spans": {document["id"]: named(document["spans"]) for document in documents},
         "duels": {tuple(stored["pair"]): duel(stored) for stored in content["duels"]},
         "cut_documents": [document["id"] for document in documents if document["cut"]],
+        "ranks": {document["id"]: document["rank"] for document in documents if document.get("rank")},
+        "signals": pd.DataFrame(signals, pd.Index(doc_ids, name="doc_id"), dtype=float) if signals else pd.DataFrame(),
     }

@@ -1,0 +1,70 @@
+"""From a game and an explainer's answer to the fields of a `Result`, in the caller's order."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankshap.explainers.problem import Attribution
+from rankshap.features.documents import DocId
+from rankshap.features.text import TextInstance
+from rankshap.games.build import Shortlist
+from rankshap.games.game import Game
+from rankshap.rankers.base import Ranker, cut_documents
+from rankshap.rankers.scorers import PairScorer
+from rankshap.results.result import labelled
+
+
+def numbers_of(game: Game, attribution: Attribution, doc_ids: list[DocId]) -> dict[str, Any]:
+    instance = game.instance
+    row_of = {doc_id: row for row, doc_id in enumerate(instance.doc_ids)}
+    rows = [row_of[str(doc_id)] for doc_id in doc_ids]
+    by_document = np.nan if attribution.by_document is None else attribution.by_document[:, rows]
+    errors = np.nan if attribution.errors is None else attribution.errors
+    scores = game.payoff.unmasked[rows]
+    numbers = labelled(instance.terms, doc_ids, instance.words, scores, attribution.values, errors, by_document)
+    if instance.unit == "signal":
+        numbers["signals"] = pd.DataFrame(instance.values[rows], numbers["scores"].index, instance.terms)
+    return {**numbers, "duels": _duels(game, attribution, dict(zip(rows, doc_ids))), "ranker_calls": game.calls}
+
+
+def _duels(
+    game: Game, attribution: Attribution, id_at: dict[int, DocId]
+) -> dict[tuple[DocId, DocId], dict[str, tuple[float, float]]]:
+    instance, payoff, estimate = game.instance, game.payoff, attribution.estimate
+    if estimate is None or estimate.estimator == "none":
+        return {}
+    duels = {}
+    values = estimate.values[:, payoff.duel_columns].T
+    errors = estimate.errors[:, payoff.duel_columns].T
+    for (first, second), value, error in zip(payoff.duels, values, errors):
+        terms = np.union1d(instance.terms_of(first), instance.terms_of(second))
+        if not isinstance(game.worlds[0], PairScorer):  # the other documents' words can swap these two as well
+            terms = np.union1d(terms, np.flatnonzero(value))
+        cells = zip(value[terms].tolist(), error[terms].tolist())
+        duels[id_at[first], id_at[second]] = dict(zip([instance.terms[term] for term in terms.tolist()], cells))
+    return duels
+
+
+def texts_of(game: Game, listed: Shortlist, ranker: Ranker, mask_query: bool) -> dict[str, Any]:
+    """The texts as the ranker read them, and where each feature stands in them."""
+    instance = game.instance
+    if isinstance(instance, TextInstance):
+        row_of = {doc_id: row for row, doc_id in enumerate(instance.doc_ids)}
+        rows = [row_of[str(document.id)] for document in listed.shown]
+        query = instance.query
+        seen = [instance.documents[row] for row in rows]
+        query_spans = instance.query_spans if mask_query else []
+        spans = [instance.spans[row] for row in rows]
+    else:
+        query, seen = cut_documents(ranker, listed.query, listed.shown)
+        query_spans = []
+        fields = [document.extents.items() if instance.unit == "field" else [] for document in seen]
+        spans = [[(start, end, name) for name, (start, end) in extents if end > start] for extents in fields]
+    return {
+        "query": query,
+        "documents": {document.id: document for document in seen},
+        "query_spans": query_spans,
+        "spans": {document.id: found for document, found in zip(seen, spans)},
+        "cut_documents": [read.id for read, given in zip(seen, listed.shown) if len(read) < len(given)],
+    }
