@@ -14,8 +14,8 @@ import Stemmer
 from rankshap.datasets.texts import read_texts
 from rankshap.datasets.trec import read_run
 from rankshap.estimators.game import Game
-from rankshap.games.build import text_game
 from rankshap.features.analyzers import Analyzer, Span, words
+from rankshap.games.build import text_game
 from rankshap.rankers import make_ranker
 from rankshap.rankers.base import Ranker
 from rankshap.rankers.lexical.bm25 import MemoryIndex

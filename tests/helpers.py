@@ -10,6 +10,8 @@ from itertools import combinations
 
 import numpy as np
 
+PROBES = 2  # coalitions of the budget that go to probing a function of pairs on a short list
+
 
 def split(text):
     return [(match.start(), match.end(), match[1]) for match in re.finditer(r"(\S+)\s*", text)]

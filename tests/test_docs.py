@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from rankshap.limits import LIMITS
 from rankshap.benchmark.config import load_config
+from rankshap.limits import LIMITS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -3,7 +3,18 @@ import random
 import numpy as np
 import pytest
 import shap
-from helpers import brute_force, kendall, linear, masked_scores, ndcg, random_instance, relative_error, split, tangled
+from helpers import (
+    PROBES,
+    brute_force,
+    kendall,
+    linear,
+    masked_scores,
+    ndcg,
+    random_instance,
+    relative_error,
+    split,
+    tangled,
+)
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.special import comb
@@ -90,7 +101,7 @@ def test_a_kernel_sample_that_fits_holds_every_coalition_with_its_weight(m):
 
 def test_with_too_few_coalitions_the_kernel_solution_is_the_least_norm_one_and_flagged(medium):
     (query, documents), truth = medium
-    explanation = explain(query, documents, estimator="kernel", budget=12)
+    explanation = explain(query, documents, estimator="kernel", budget=12 + PROBES)
     kept, terms, full = (
         kernel_sample(15, 12, 0).coalitions[:5],
         truth.attributions.index.to_numpy(),
@@ -190,22 +201,21 @@ def test_a_tolerance_stops_early_or_says_that_it_could_not(medium, estimator):
 
 
 def test_the_surrogate_networks_gradient_matches_finite_differences():
-    from rankshap.estimators.surrogate.network import new_weights, squared_error_gradient
+    from rankshap.estimators.surrogate.network import loss_gradient, new_weights
     from rankshap.estimators.surrogate.stand_in import Evidence
     from rankshap.games.build import text_game
     from rankshap.rankers import make_ranker
 
     query, documents = random_instance(0)
-    evidence = Evidence(text_game(query, dict(zip("abcd", documents)), make_ranker(tangled)), 40, 0)
+    game = text_game(query, dict(zip("abcd", documents)), make_ranker(tangled))
+    evidence = Evidence(game, game.worlds[0].probed(game.instance), 40, 0)
     examples, rng = evidence.examples, np.random.default_rng(0)
     (flat, weights), (flat_gradient, gradient) = (new_weights(evidence.instance, 4) for _ in range(2))
     flat[:] = rng.normal(0, 0.5, len(flat))
 
     def loss():
         flat_gradient[:] = 0
-        predicted = squared_error_gradient(
-            weights, gradient, evidence.layout, *examples, np.arange(len(examples.targets))
-        )
+        predicted = loss_gradient(weights, gradient, evidence.layout, *examples, np.arange(len(examples.targets)))
         return np.mean(examples.importance * (predicted.astype(float) - examples.targets) ** 2)
 
     numeric = np.zeros(len(flat))

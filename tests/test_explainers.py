@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from helpers import linear, masked_scores, random_instance, split, tangled
+from helpers import PROBES, linear, masked_scores, random_instance, split, tangled
 from sklearn.linear_model import Ridge
 
 import rankshap
@@ -46,7 +46,7 @@ def test_signs_say_support_and_by_document_says_lift(planted):
 @pytest.mark.parametrize("label", LABELS)
 def test_exs_is_a_weighted_ridge_regression_for_each_document(label):
     query, documents = random_instance(2, words=12, length=5)
-    found = rankshap.explain(query, documents, tangled, "exs", 300, analyzer=split, label=label)
+    found = rankshap.explain(query, documents, tangled, "exs", 300 + PROBES, analyzer=split, label=label)
     terms, full = found.attributions.index.to_numpy(), found.scores.to_numpy()
     sample = kernel_sample(len(terms), 300, 0)
     masked = np.array([masked_scores(query, documents, tangled, set(terms[row]))[1] for row in sample.coalitions])

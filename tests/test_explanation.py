@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 
 import rankshap
 from rankshap.benchmark.experiments.study_analysis import analyse
-from rankshap.results.attribution_files import read_attributions
 from rankshap.limits import LIMITS
+from rankshap.results.attribution_files import read_attributions
 from rankshap.views import escaping
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -34,7 +34,7 @@ def assert_same(first, second):
     for name, value in vars(first).items():
         if isinstance(value, pd.Series | pd.DataFrame):
             assert value.equals(getattr(second, name)), name
-        elif name != "_game":
+        elif not name.startswith("_"):
             assert value == getattr(second, name), name
 
 
@@ -61,7 +61,7 @@ def test_files_of_format_version_1_open_whole():
     "damage, cause",
     [
         (lambda text: text[:100], "not a whole"),
-        (lambda text: text.replace('"format_version":1', '"format_version":2'), "upgrade rankshap"),
+        (lambda text: text.replace('"format_version":1', '"format_version":99'), "upgrade rankshap"),
         (lambda text: text.replace('"terms"', '"trems"'), "damaged"),
         (lambda text: pickle.dumps(print, 0).decode(), "not a whole"),
     ],
@@ -143,7 +143,7 @@ def test_past_a_limit_the_ranker_is_never_called(documents, budget, limit):
 
 
 def test_the_base_install_needs_no_extra():
-    blocked = ["torch", "transformers", "snakemake", "matplotlib", "yaml", "pyarrow", "sklearn", "ir_datasets"]
+    blocked = ["torch", "transformers", "snakemake", "matplotlib", "pyarrow", "sklearn", "ir_datasets"]
     script = f"""
 import sys
 sys.modules.update(dict.fromkeys({blocked}))

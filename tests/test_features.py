@@ -8,6 +8,7 @@ import rankshap
 from rankshap.features.analyzers import ANALYZERS, make_analyzer, sentences, words
 from rankshap.features.text import TextInstance
 from rankshap.rankers.adapters.function import FunctionRanker
+from rankshap.rankers.pairs import CachingScorer
 
 AWKWARD = [
     "naïve café",
@@ -26,7 +27,7 @@ AWKWARD = [
 
 
 def pairs_under(instance, coalition):
-    scorer = FunctionRanker(len).bind(instance.query_pieces, instance.pieces)
+    scorer = CachingScorer(FunctionRanker(len), instance.query_pieces, instance.pieces)
     return scorer.pairs(*instance.coalition_masks(np.array([coalition], bool).reshape(1, -1)))
 
 

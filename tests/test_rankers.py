@@ -4,17 +4,17 @@ import math
 
 import numpy as np
 import pytest
-from helpers import linear, random_instance, split, tangled
+from helpers import PROBES, linear, random_instance, split, tangled
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rankshap
 from rankshap import conformance
 from rankshap.estimators.permutation import antithetic_orders
-from rankshap.games.build import text_game
 from rankshap.features.analyzers import make_analyzer
-from rankshap.rankers.base import Ranker
+from rankshap.games.build import text_game
 from rankshap.rankers.lexical.bm25 import BM25
+from rankshap.rankers.pairs import CachingScorer
 
 
 def test_bm25_follows_anserinis_formula():
@@ -33,7 +33,7 @@ def test_vectorised_bm25_equals_scoring_the_masked_text(query_id, analyzer, mask
     ranker, rng = BM25(documents), np.random.default_rng(query_id)
     game = text_game(query, documents, ranker, make_analyzer(analyzer), mask_query)
     instance, fast = game.instance, game.worlds[0]
-    plain = Ranker.bind(ranker, instance.query_pieces, instance.pieces)
+    plain = CachingScorer(ranker, instance.query_pieces, instance.pieces)
     coalitions, orders = rng.random((20, instance.n_features)) < 0.6, antithetic_orders(instance.n_features, 1, rng)
     assert type(fast).__name__ == "MaskedBM25"
     np.testing.assert_allclose(
@@ -95,7 +95,9 @@ def test_equal_pairs_are_scored_once_and_batches_are_bounded():
 
     query, documents = random_instance(0, words=40, length=15)
     found = rankshap.explain(query, [*documents, documents[0]], noisy, estimator="kernel", budget=3000)
-    assert len(seen) == len(set(seen)) == found.ranker_calls and max(sizes) <= 1024
+    after_the_probes = seen[sum(sizes[:3]) :]
+    assert len(after_the_probes) == len(set(after_the_probes)) and sum(sizes[1:3]) <= PROBES * 5
+    assert len(seen) == found.ranker_calls and max(sizes) <= 1024
     assert found.scores[0] == found.scores[4]
 
 

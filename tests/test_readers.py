@@ -6,11 +6,11 @@ import pytest
 from sklearn.datasets import load_svmlight_file
 
 from rankshap import InputError
+from rankshap.benchmark.config import load_config
 from rankshap.datasets.folder import folder
 from rankshap.datasets.svmlight import read_svmlight
 from rankshap.datasets.texts import read_texts
 from rankshap.datasets.trec import read_qrels, read_run
-from rankshap.benchmark.config import load_config
 
 TEXTS = {"0001": "naïve café", "1e5": 'a "quoted" word', "NA": "cafÃ©", "null": "x, y", "12": "=1+1"}
 TSV = "".join(f"{key}\t{text}\n" for key, text in TEXTS.items())

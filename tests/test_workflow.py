@@ -14,9 +14,9 @@ import pytest
 from helpers import command, job_counts, run_workflow, workflow_arguments
 
 import rankshap
+from rankshap.benchmark.publishing.stages import FIGURES
 from rankshap.datasets.embedded import FOLDER
 from rankshap.results.attribution_files import read_attributions
-from rankshap.benchmark.publishing.stages import FIGURES
 
 ROOT = Path(__file__).parents[1]
 STALLING = """

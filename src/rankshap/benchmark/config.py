@@ -14,6 +14,7 @@ from rankshap.features.analyzers import make_analyzer
 from rankshap.measures.grem import make_measure
 from rankshap.rankers import RANKERS
 from rankshap.registry import resolve, unknown
+from rankshap.storage import read_yaml
 
 Config = dict[str, Any]
 TABLE_RANKERS = ("lambdarank", "table-model")
@@ -21,26 +22,6 @@ _NEED_A_MODEL = ("cross-encoder", "prompted", "bi-encoder", "table-model")
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the workflow inside the package; a clone has it at the top.
 WORKFLOW_ROOT = _PACKAGE / "_workflow" if (_PACKAGE / "_workflow").exists() else _PACKAGE.parents[1]
-
-
-def read_yaml(path: Path) -> Config:
-    """Refuses a key that is given twice, where YAML would silently keep the last."""
-    yaml = require("yaml", "benchmark")
-
-    class Loader(yaml.SafeLoader):  # type: ignore[name-defined]
-        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-            keys = (str(key.value) for key, _ in node.value)
-            _refuse_repeats(f"{path}, near line {node.start_mark.line + 1}: the key", keys)
-            return super().construct_mapping(node, deep)
-
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            content = yaml.load(file, Loader)
-    except (OSError, UnicodeDecodeError, yaml.YAMLError) as error:
-        raise InputError(f"cannot read the config {path}: {error}") from error
-    if not isinstance(content, dict):
-        raise InputError(f"the config {path} must be a mapping of keys to values")
-    return content
 
 
 def load_config(paths: Iterable[Path]) -> Config:

@@ -6,14 +6,14 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from rankshap.datasets import open_source
-from rankshap.errors import RankerError
-from rankshap.explainers import attribute
-from rankshap.games.build import text_game
-from rankshap.explainers.problem import Settings
 from rankshap.benchmark.job import Job
 from rankshap.benchmark.lists import build_ranker
 from rankshap.benchmark.plan import Plan, Row
+from rankshap.datasets import open_source
+from rankshap.errors import RankerError
+from rankshap.explainers import attribute
+from rankshap.explainers.problem import Settings
+from rankshap.games.build import text_game
 from rankshap.rankers.base import Ranker
 from rankshap.rankers.lexical.bm25 import BM25
 

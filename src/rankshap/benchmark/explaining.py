@@ -7,15 +7,17 @@ import numpy as np
 import pandas as pd
 
 from rankshap import __version__
+from rankshap.benchmark.games import Games
+from rankshap.benchmark.job import Job, progress
 from rankshap.estimators import estimate
 from rankshap.estimators.kernel import scored_sample
 from rankshap.evaluation.metrics import Trial
 from rankshap.evaluation.metrics import evaluate as evaluate_trial
 from rankshap.explainers import attribute
-from rankshap.results.attribution_files import read_attributions, write_attributions
 from rankshap.explainers.problem import Settings
-from rankshap.benchmark.games import Games
-from rankshap.benchmark.job import Job, progress
+from rankshap.games.budget import has_an_order, held_to
+from rankshap.games.game import Game
+from rankshap.results.attribution_files import read_attributions, write_attributions
 from rankshap.storage import atomic, write_text
 
 
@@ -27,22 +29,27 @@ def score(job: Job) -> None:
         atomic(job.output()) as scratch,
         zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
-        for _, seed, game in games.of_shard({}):
-            if game.instance.n_documents > 1 and game.instance.n_features:
-                game.empty_scores  # noqa: B018  first, so that its calls are counted once
-                if job["design"] == "kernel":
-                    scored_sample(game, job["budget"], seed)
-                else:
-                    estimate(game, job["design"], job["budget"], seed)
-            for name, array in game.computed.items():
+        for _, seed, game, memory in games.of_shard({}):
+            if game.instance.n_documents > 1 and has_an_order(game):
+                _play(game, job["design"], job["budget"], seed)
+            for name, array in memory.computed.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.save(member, array, allow_pickle=False)
+
+
+def _play(game: Game, design: str, budget: int, seed: int) -> None:
+    with held_to(game, budget) as left:
+        game.empty_scores  # noqa: B018  first, so that its calls are counted once
+        if design == "kernel":
+            scored_sample(game, left, seed)
+        else:
+            estimate(game, design, left, seed)
 
 
 def explain(job: Job) -> None:
     games, entry, frames = Games(job), job["explainer"], []
     stored = np.load(job.input("scores")) if job.inputs.get("scores") else {}
-    for listed, seed, game in games.of_shard(stored):
+    for listed, seed, game, memory in games.of_shard(stored):
         started, instance = time.perf_counter(), game.instance
         found = attribute(game, entry["type"], Settings(job["budget"], seed, entry["estimator"]), **entry["options"])
         columns = {
@@ -55,8 +62,8 @@ def explain(job: Job) -> None:
             "documents": instance.n_documents,
             "cut_documents": len(set(listed["cut"]) & set(instance.doc_ids)),
             "estimator": found.estimator,
-            "ranker_calls": game.calls + game.borrowed_calls,
-            "seconds": time.perf_counter() - started + game.borrowed_seconds,
+            "ranker_calls": game.calls,
+            "seconds": time.perf_counter() - started + memory.borrowed_seconds,
             "notes": " ".join(found.notes),
         }
         frames.append(pd.DataFrame(columns))
@@ -75,7 +82,7 @@ def evaluate(job: Job) -> None:
             first, second = (explained.get((listed["query_id"], job["seed"] + step)) for step in (0, 1))
             if first is None:  # its texts have no features
                 continue
-            game = games.game(listed, games.instance(listed, row["size"]))
+            game = games.game(listed, row["size"])
             assert first["term"].tolist() == game.instance.terms
             repeat = None if second is None else second["attribution"].to_numpy()
             scores = evaluate_trial(Trial(game, first["attribution"].to_numpy(), job["seed"], repeat), row["metrics"])

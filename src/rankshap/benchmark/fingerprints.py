@@ -9,7 +9,17 @@ from pathlib import Path
 from typing import Any
 
 _PACKAGE = Path(__file__).parents[1]
-_COMPUTING = ("features", "rankers", "measures", "games", "estimators", "explainers", "evaluation", "datasets", "benchmark")
+_COMPUTING = (
+    "features",
+    "rankers",
+    "measures",
+    "games",
+    "estimators",
+    "explainers",
+    "evaluation",
+    "datasets",
+    "benchmark",
+)
 
 
 @cache

@@ -4,24 +4,28 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rankshap.benchmark.job import Job, progress
 from rankshap.datasets import open_source
 from rankshap.datasets.lucene import LuceneIndex, build_index
 from rankshap.datasets.source import check_shared_ids
 from rankshap.datasets.svmlight import read_svmlight
 from rankshap.datasets.trec import Hit, trec_order, write_run
 from rankshap.errors import InputError, require
-from rankshap.benchmark.job import Job, progress
-from rankshap.rankers import make_ranker
-from rankshap.rankers.base import Ranker
-from rankshap.rankers.lexical.bm25 import Index, MemoryIndex
+from rankshap.features.documents import Document
+from rankshap.rankers import ranker_of_entry
+from rankshap.rankers.base import Ranker, cut_documents
 from rankshap.rankers.lambdarank import train_lambdarank
+from rankshap.rankers.lexical.bm25 import Index, MemoryIndex
+from rankshap.rankers.scorers import Cost
 from rankshap.rankers.tabular import TableRanker
 from rankshap.registry import resolve
+from rankshap.results.saved import stored_document, stored_fields
 from rankshap.storage import write_text
 
 BACKGROUND_ROWS = 100
@@ -65,10 +69,8 @@ def build_ranker(job: Job) -> Any:
     if "svmlight" in job.settings.get("dataset", {}):
         named = entry.get("model") or str(job.input("model"))
         return TableRanker(resolve("ranker", named, {}) if ":" in named else named)
-    options = {key: value for key, value in entry.items() if key not in ("name", "type", "options")}
-    if entry["type"] == "bm25":
-        options["collection"] = open_index(job)
-    return make_ranker(entry["type"], **options | entry.get("options", {}))
+    ranker = ranker_of_entry({key: value for key, value in entry.items() if key != "name"})
+    return ranker.with_collection(cache(lambda: open_index(job))) if "dataset" in job.settings else ranker
 
 
 def drawn(query_ids: Iterable[str], seed: int) -> list[str]:
@@ -98,12 +100,19 @@ def _text_candidates(job: Job) -> dict[str, Any]:
     for query_id in (query_id for query_id in chosen if not run[query_id]):
         print(f"query '{query_id}' finds no document and is left out", flush=True)
     texts = source.texts_of({query_id: run[query_id][: job["depth"]] for query_id in chosen if run[query_id]})
-    return {
-        "lists": [
-            {"query_id": key, "query": queries[key], "documents": texts[key], "grades": qrels.get(key, {})}
-            for key in texts
-        ]
-    }
+    return {"lists": [_listed(key, queries[key], texts[key], qrels.get(key, {})) for key in texts]}
+
+
+def _listed(query_id: str, query: str, documents: dict[str, str], grades: dict[str, float]) -> dict[str, Any]:
+    fields = {doc_id: stored for doc_id, text in documents.items() if (stored := stored_fields(text))}
+    listed = {"query_id": query_id, "query": query, "documents": documents, "grades": grades}
+    return {**listed, "fields": fields, "retrieved": list(documents)}
+
+
+def document_of(listed: dict[str, Any], doc_id: str, position: int) -> Document:
+    return stored_document(
+        {"id": doc_id, "text": listed["documents"][doc_id], **listed["fields"].get(doc_id, {})}, position
+    )
 
 
 def _vectors(parts: dict[str, Any]) -> dict[str, Any]:
@@ -142,8 +151,9 @@ def rerank(job: Job) -> None:
     for listed in progress(found["lists"], "queries"):
         contents = list(listed["documents"].values())
         if isinstance(ranker, Ranker):
-            listed["query"], contents = ranker.cut(listed["query"], contents)
-            scores = ranker([(listed["query"], text) for text in contents])
+            given = [document_of(listed, doc_id, position) for position, doc_id in enumerate(listed["retrieved"])]
+            listed["query"], contents = cut_documents(ranker, listed["query"], given)
+            scores = ranker.rank(listed["query"], contents)
         else:
             scores = ranker(np.array(contents))
         seen = dict(zip(listed["documents"], contents))
@@ -151,7 +161,9 @@ def rerank(job: Job) -> None:
         listed["cut"] = [doc_id for doc_id, content in seen.items() if content != listed["documents"][doc_id]]
         listed["documents"] = {hit.doc_id: seen[hit.doc_id] for hit in hits}
         listed["scores"] = {hit.doc_id: hit.score for hit in hits}
-    found |= {"ranker": ranker.describe(), "cheap": getattr(ranker, "cheap", True)}
+    # A costly ranker of pairs gives a shorter list the same scores, so later jobs need not load it to learn them.
+    scores_are_final = ranker.traits.pointwise and ranker.traits.cost is Cost.COSTLY
+    found |= {"ranker": ranker.describe(), "scores_are_final": scores_are_final}
     write_run(job.output("trec"), run, job["ranker"]["name"])
     quality = {"dataset": job["dataset"]["name"], "ranker": job["ranker"]["name"], **_ndcg_at_10(found["lists"])}
     write_text(job.output("quality"), json.dumps({**quality, "details": found["ranker"]}))

@@ -7,11 +7,11 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
+from rankshap.benchmark.config import TABLE_RANKERS, Config
 from rankshap.datasets import open_source
 from rankshap.datasets.ir_datasets import IrDataset
 from rankshap.errors import InputError
 from rankshap.limits import check_limit
-from rankshap.benchmark.config import TABLE_RANKERS, Config
 
 NEURAL_TYPES = ("cross-encoder", "monobert", "monot5", "rankllama", "prompted", "bi-encoder")
 _OVERRIDES = ("sizes", "queries", "budget", "metrics", "shard_size")

@@ -5,8 +5,9 @@ import os
 import sys
 from pathlib import Path
 
+from rankshap.benchmark.config import WORKFLOW_ROOT
 from rankshap.errors import require
-from rankshap.benchmark.config import WORKFLOW_ROOT, read_yaml
+from rankshap.storage import read_yaml
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from rich.console import Console
 
-from rankshap.results.comparisons import compare
 from rankshap.explanation import load
+from rankshap.results.comparisons import compare
 from rankshap.views.terminal import frame_table
 
 

@@ -4,10 +4,10 @@ import argparse
 
 from rich.console import Console
 
-from rankshap.cli.benchmark import packaged_config
 from rankshap.benchmark.config import load_config
 from rankshap.benchmark.cost import estimate_cost
 from rankshap.benchmark.plan import Plan
+from rankshap.cli.benchmark import packaged_config
 from rankshap.views.terminal import frame_table
 
 

@@ -8,14 +8,13 @@ from typing import Any
 from rich.console import Console
 
 from rankshap.api import explain
+from rankshap.benchmark.fingerprints import settings_digest
 from rankshap.cli import inputs, options
 from rankshap.cli.resume import explain_into
 from rankshap.cli.summarise import report_summary
 from rankshap.errors import InputError
 from rankshap.explainers import EXPLAINERS
-from rankshap.games.build import default_budget
-from rankshap.explainers.problem import Settings
-from rankshap.benchmark.fingerprints import settings_digest
+from rankshap.games.budget import usual_budget
 from rankshap.rankers.base import Ranker
 
 
@@ -82,9 +81,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _count(lists: list[inputs.Listed], ranker: Ranker, how: dict[str, Any]) -> str:
-    settings = Settings(1, how["seed"], how["estimator"], how["tolerance"])
     sizes = [len(documents) for _, documents in lists]
-    calls = sum(size * (how["budget"] or default_budget(ranker.cheap, size, how["method"], settings)) for size in sizes)
+    calls = sum(
+        size * (how["budget"] or usual_budget(ranker.traits.cost, True, size, how["estimator"], None)) for size in sizes
+    )
     return f"At most {calls:,} pairs go to {ranker.name}, for {len(lists)} {'query' if len(lists) == 1 else 'queries'}."
 
 

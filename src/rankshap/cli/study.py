@@ -6,10 +6,12 @@ from pathlib import Path
 from rich.console import Console
 
 from rankshap.benchmark.experiments.study_analysis import analyse
+from rankshap.errors import InputError
 from rankshap.rankers import make_ranker
+from rankshap.rankers.pairs import PairRanker
+from rankshap.storage import write_text
 from rankshap.views.escaping import spreadsheet_csv
 from rankshap.views.terminal import frame_table
-from rankshap.storage import write_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     name = arguments.similarity
     similarity = make_ranker(name) if ":" in name else make_ranker("bi-encoder", model=name)
+    if not isinstance(similarity, PairRanker):
+        raise InputError("--similarity must be a function of a list of (query, guess) pairs")
     table = analyse(arguments.key, arguments.responses, similarity)
     if arguments.output:
         write_text(arguments.output, spreadsheet_csv(table, index=False))

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from rich.console import Console
 
-from rankshap.results.comparisons import summarise
 from rankshap.explanation import Explanation, load
+from rankshap.results.comparisons import summarise
+from rankshap.storage import write_text
 from rankshap.views.escaping import spreadsheet_csv
 from rankshap.views.terminal import frame_table
-from rankshap.storage import write_text
 
 _SHOWN = 12
 _FEWEST_QUERIES_FOR_A_HABIT = 3

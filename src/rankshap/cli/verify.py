@@ -8,12 +8,11 @@ from pathlib import Path
 
 from rich.console import Console
 
+from rankshap.benchmark.publishing.published import differences, narrowed
 from rankshap.cli.benchmark import snakemake_command
 from rankshap.cli.options import positive
-from rankshap.benchmark.config import read_yaml
-from rankshap.benchmark.publishing.published import differences, narrowed
+from rankshap.storage import read_yaml, write_text
 from rankshap.views.terminal import frame_table
-from rankshap.storage import write_text
 
 TOLERANCE = 0.03
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rankshap.errors import InputError
-from rankshap.estimators.game import Game
+from rankshap.games.game import Game
 from rankshap.measures.orders import mid_ranks, tau
 from rankshap.registry import resolve
 

@@ -12,11 +12,11 @@ import pandas as pd
 from rankshap.errors import require
 from rankshap.evaluation.metrics import LOWER_IS_BETTER
 from rankshap.explainers import CONTROLS
+from rankshap.storage import atomic
 from rankshap.views.bars import attribution_bars
 from rankshap.views.escaping import plot_label
 from rankshap.views.names import COLOURS, SPARE_COLOURS, label
 from rankshap.views.tables import headline_rows
-from rankshap.storage import atomic
 
 matplotlib = require("matplotlib", "plot")
 STYLE = {

@@ -6,9 +6,9 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from rankshap.results.result import Z_95, Result
 from rankshap.features.analyzers import WORD, Span
 from rankshap.features.text import segments
+from rankshap.results.result import Z_95, Result
 from rankshap.views.names import label
 
 _MOVERS = 5

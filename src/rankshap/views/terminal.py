@@ -6,8 +6,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from rankshap.results.result import Z_95, DocId, Result
 from rankshap.features.text import segments
+from rankshap.results.result import Z_95, DocId, Result
 from rankshap.views.escaping import printable
 from rankshap.views.names import OPPOSES, SUPPORTS
 

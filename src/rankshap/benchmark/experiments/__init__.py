@@ -2,12 +2,12 @@
 
 from typing import Any, NamedTuple
 
-from rankshap.errors import InputError
 from rankshap.benchmark.job import Job
 from rankshap.benchmark.plan import Plan
+from rankshap.errors import InputError
 from rankshap.registry import check_options, choose, resolve
-from rankshap.views.escaping import spreadsheet_csv
 from rankshap.storage import write_text
+from rankshap.views.escaping import spreadsheet_csv
 
 
 class Experiment(NamedTuple):

@@ -5,14 +5,14 @@ from itertools import combinations, islice
 import numpy as np
 import pandas as pd
 
+from rankshap.benchmark.experiments.common import correlation, correlation_summary, place, stored_attributions
+from rankshap.benchmark.games import Games
+from rankshap.benchmark.job import Job, progress
 from rankshap.datasets import open_source
 from rankshap.evaluation.metrics import shared_top_terms
-from rankshap.benchmark.experiments.common import correlation, correlation_summary, place, stored_attributions
 from rankshap.explainers import attribute
 from rankshap.explainers.deepshap import REFERENCES
 from rankshap.explainers.problem import Settings
-from rankshap.benchmark.games import Games
-from rankshap.benchmark.job import Job, progress
 
 _COLLECTION_SAMPLE = 5000
 
@@ -43,7 +43,7 @@ def deepshap_references(job: Job) -> pd.DataFrame:
     collection = [text for _, text in islice(open_source(job["dataset"]).iter_documents(), _COLLECTION_SAMPLE)]
     found: dict[str, dict[str, np.ndarray]] = {reference: {} for reference in REFERENCES}
     for listed in progress(games.lists(job["queries"]), "queries"):
-        game = games.game(listed, games.instance(listed, job["size"]))
+        game = games.game(listed, job["size"])
         for reference, by_query in found.items():
             by_query[listed["query_id"]] = attribute(
                 game, "deepshap", settings, reference=reference, collection=collection

@@ -8,12 +8,12 @@ from itertools import combinations, permutations
 import numpy as np
 import pandas as pd
 
+from rankshap.benchmark.job import Job
 from rankshap.estimators.exact import coalitions_numbered
 from rankshap.explainers import attribute
-from rankshap.games.build import text_game
 from rankshap.explainers.problem import Settings
+from rankshap.games.build import text_game
 from rankshap.measures.payoff import GREM_COLUMN, TAU_COLUMN
-from rankshap.benchmark.job import Job
 from rankshap.rankers.adapters.function import FunctionRanker
 
 _WORDS = ("ant", "bee", "cat", "dog")

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankshap.evaluation.significance import Interval, bootstrap, holm, paired_p, percentiles, resampled_means
 from rankshap.benchmark.experiments.common import MODERATE_CORRELATION
 from rankshap.benchmark.experiments.paper import METHODS, printed
 from rankshap.benchmark.job import Job
+from rankshap.evaluation.significance import Interval, bootstrap, holm, paired_p, percentiles, resampled_means
 from rankshap.views.names import label
 from rankshap.views.tables import read_table
 

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankshap.estimators.game import Arrays, Game
-from rankshap.evaluation.significance import bootstrap, paired_p
-from rankshap.results.attribution_files import read_attributions
-from rankshap.benchmark.games import SharingGame
 from rankshap.benchmark.job import Job
+from rankshap.evaluation.significance import bootstrap, paired_p
+from rankshap.games.game import Game
+from rankshap.games.memory import Memory
+from rankshap.results.attribution_files import read_attributions
 
 MODERATE_CORRELATION = 0.5
 
 
 def remembering(game: Game) -> Game:
     """The same game, on which explainers share their sample and their estimate."""
-    memory: Arrays = {}
-    return SharingGame(game.instance, game.worlds, game.payoff, game.cheap, stored=memory, computed=memory)
+    game.memory = Memory()
+    return game
 
 
 def correlation(first: Any, second: Any) -> float:

@@ -7,8 +7,8 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 
-from rankshap.measures.grem import DISCOUNTS, GREM, make_measure
 from rankshap.benchmark.job import Job
+from rankshap.measures.grem import DISCOUNTS, GREM, make_measure
 
 Value = Callable[[tuple[int, ...]], float]
 _TOP_GRADE, _LONGEST = 3, 4

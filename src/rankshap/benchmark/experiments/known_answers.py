@@ -8,19 +8,19 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from rankshap.benchmark.experiments.common import remembering
+from rankshap.benchmark.games import Games, top
+from rankshap.benchmark.job import Job, progress
 from rankshap.evaluation.metrics import TOP_TERMS, top_terms
 from rankshap.evaluation.significance import bootstrap
-from rankshap.benchmark.experiments.common import remembering
 from rankshap.explainers import attribute
-from rankshap.games.build import text_game
 from rankshap.explainers.problem import Settings
 from rankshap.features.analyzers import WORD, porter
 from rankshap.features.text import TextInstance
-from rankshap.benchmark.games import Games, top
-from rankshap.benchmark.job import Job, progress
+from rankshap.games.build import text_game
+from rankshap.rankers.adapters.function import FunctionRanker
 from rankshap.rankers.base import Ranker
 from rankshap.rankers.lexical.bm25 import BM25
-from rankshap.rankers.adapters.function import FunctionRanker
 
 _BIAS_WORD = "sponsored"
 _EXPLAINERS = {

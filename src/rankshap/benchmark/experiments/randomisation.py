@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankshap.errors import InputError, require
 from rankshap.benchmark.experiments.common import correlation, correlation_summary, place, remembering
-from rankshap.explainers import attribute
-from rankshap.games.build import text_game
-from rankshap.explainers.problem import Settings
 from rankshap.benchmark.games import Games, top
 from rankshap.benchmark.job import Job, progress
+from rankshap.errors import InputError, require
+from rankshap.explainers import attribute
+from rankshap.explainers.problem import Settings
+from rankshap.games.build import text_game
 
 _METHODS = ("exs", "ranklime", "rankingshap", "rankshap", "deepshap", "query-terms", "order-fit")
 

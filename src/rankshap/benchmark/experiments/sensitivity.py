@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankshap.estimators.game import Game
-from rankshap.evaluation.metrics import TOP_TERMS, Trial, fidelity
 from rankshap.benchmark.experiments.common import place
 from rankshap.benchmark.experiments.paper import METHODS, printed
+from rankshap.benchmark.games import Games, Listed, top
+from rankshap.benchmark.job import Job, progress
+from rankshap.evaluation.metrics import TOP_TERMS, Trial, fidelity
 from rankshap.explainers import CONTROLS, attribute
-from rankshap.games.build import text_game
 from rankshap.explainers.listwise import approx_ndcg, approx_ranks
 from rankshap.explainers.problem import Attribution, Settings
 from rankshap.explainers.ranklime import fit_linear_ranker
 from rankshap.features.analyzers import content_words
+from rankshap.games.build import text_game
+from rankshap.games.game import Game
 from rankshap.measures.grem import GREM, scaled
 from rankshap.measures.orders import document_discounts
-from rankshap.benchmark.games import Games, Listed, top
-from rankshap.benchmark.job import Job, progress
 
 Choice = tuple[str, str]
 DEFAULT = ("default", "as specified")

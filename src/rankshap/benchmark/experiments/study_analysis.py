@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rankshap.benchmark.experiments.study_kit import KEY_FORMAT, RESPONSE_FORMAT, VERSION
 from rankshap.errors import InputError
 from rankshap.evaluation.metrics import fidelity
 from rankshap.evaluation.significance import bootstrap
-from rankshap.benchmark.experiments.study_kit import KEY_FORMAT, RESPONSE_FORMAT, VERSION
 from rankshap.storage import read_stored
 
 Similarity = Callable[[list[tuple[str, str]]], Any]

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankshap.errors import InputError
-from rankshap.evaluation.metrics import TOP_TERMS, top_terms
 from rankshap.benchmark.experiments.common import stored_attributions
 from rankshap.benchmark.experiments.paper import METHODS
 from rankshap.benchmark.games import Games, top
 from rankshap.benchmark.job import Job
-from rankshap.views.page import templates
+from rankshap.errors import InputError
+from rankshap.evaluation.metrics import TOP_TERMS, top_terms
 from rankshap.storage import write_text
+from rankshap.views.page import templates
 
 KEY_FORMAT, RESPONSE_FORMAT, VERSION = "rankshap-study-key", "rankshap-study-response", 1
 

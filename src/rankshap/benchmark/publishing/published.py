@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from rankshap.errors import InputError
 from rankshap.benchmark.config import Config
+from rankshap.errors import InputError
 from rankshap.views.tables import CELL, FACTS, read_table
 
 _KEPT = ("tables", "figures", "lists", "config.yaml", "provenance.json", "report.html")

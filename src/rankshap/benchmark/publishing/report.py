@@ -7,12 +7,12 @@ import pandas as pd
 
 from rankshap.benchmark.experiments.claims import RULE
 from rankshap.benchmark.experiments.paper import printed
-from rankshap.explainers import CONTROLS
 from rankshap.benchmark.job import Job
+from rankshap.explainers import CONTROLS
+from rankshap.storage import write_text
 from rankshap.views import tables
 from rankshap.views.names import label
 from rankshap.views.page import templates
-from rankshap.storage import write_text
 
 _EXPERIMENT_TEXTS = {
     "known_answers": (

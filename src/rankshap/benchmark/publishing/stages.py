@@ -7,12 +7,12 @@ from importlib.metadata import PackageNotFoundError, version
 import pandas as pd
 
 from rankshap import __version__
+from rankshap.benchmark.job import Job
 from rankshap.errors import require
 from rankshap.results.attribution_files import read_attributions
-from rankshap.benchmark.job import Job
+from rankshap.storage import write_text
 from rankshap.views import tables
 from rankshap.views.escaping import spreadsheet_csv
-from rankshap.storage import write_text
 
 FIGURES = ("methods", "size", "rankers", "datasets", "curves", "attributions")
 _RECORDED_PACKAGES = ("numpy", "numba", "scipy", "pandas", "torch", "transformers", "lightgbm", "snakemake")
