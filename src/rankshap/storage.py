@@ -9,9 +9,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import platformdirs
+
 from rankshap.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+
+def cache_folder() -> Path:
+    """Where downloads, exported models and stored scores go."""
+    return Path(os.environ.get("RANKSHAP_CACHE") or platformdirs.user_cache_dir("rankshap")).expanduser()
 
 
 @contextmanager
