@@ -6,11 +6,11 @@ from itertools import islice
 from pathlib import Path
 
 from rankshap.datasets.lucene import LuceneIndex
-from rankshap.datasets.source import Source
-from rankshap.datasets.trec import Hit, Run
+from rankshap.datasets.source import Source, check_shared_ids
+from rankshap.datasets.trec import Hit, Qrels, Run
 from rankshap.errors import InputError
 from rankshap.rankers.base import Ranker
-from rankshap.rankers.lexical.bm25 import Index, MemoryIndex
+from rankshap.rankers.lexical.bm25 import Index, MemoryIndex, StatedIndex
 from rankshap.registry import unknown
 
 MOST_DOCUMENTS_IN_MEMORY = 300_000
@@ -33,6 +33,10 @@ class Collection:
 
     @cached_property
     def index(self) -> Index:
+        statistics = self.source.statistics()
+        return StatedIndex(statistics, self._own_index) if statistics else self._own_index()
+
+    def _own_index(self) -> Index:
         if self._lucene:
             return LuceneIndex(self._lucene)
         most = self._most_in_memory
@@ -55,6 +59,25 @@ class Collection:
     def queries(self) -> dict[str, str]:
         """Those that the run answers, if there is one."""
         return self.source.queries() if self.run is None else self.source.queries_of(self.run)
+
+    @cached_property
+    def qrels(self) -> Qrels:
+        """The source's judgments, if they fit its queries and documents."""
+        return self.checked(self.source.qrels())
+
+    def checked(self, qrels: Qrels, name: str = "the judgments") -> Qrels:
+        """Judgments that share no query id or no document id with the collection are an error."""
+        if not qrels:
+            return qrels
+        check_shared_ids(name, qrels, self.source.queries())
+        judged = dict.fromkeys(doc_id for grades in qrels.values() for doc_id in grades)
+        retrieved = (hit.doc_id for hits in (self.run or {}).values() for hit in hits)
+        if judged.keys().isdisjoint(retrieved) and not self.source.documents(judged):
+            example, _ = next(self.source.iter_documents())
+            raise InputError(
+                f"{name} and the collection share no document id: compare '{next(iter(judged))}' with '{example}'"
+            )
+        return qrels
 
     def candidates(self, query_ids: Iterable[str], depth: int) -> dict[str, dict[str, str]]:
         """By query, its first documents in the run, or else by BM25. A query that finds nothing is left out."""

@@ -8,6 +8,7 @@ from rankshap.datasets.source import Source
 from rankshap.datasets.texts import iter_texts, read_texts
 from rankshap.datasets.trec import Qrels, Run, read_qrels, read_run
 from rankshap.errors import InputError
+from rankshap.rankers.lexical.statistics import Statistics, read_statistics
 from rankshap.storage import PathLike
 
 _NAMES = {
@@ -15,18 +16,27 @@ _NAMES = {
     "queries": ["queries.tsv", "queries.jsonl", "queries.csv"],
     "run": ["run.txt"],
     "qrels": ["qrels.txt", "qrels.tsv"],
+    "statistics": ["statistics.json"],
 }
 _LARGEST_SMALL_FILE = 50_000_000
 
 
 class Files(Source):
     def __init__(
-        self, documents: PathLike, queries: PathLike, run: PathLike | None = None, qrels: PathLike | None = None
+        self,
+        documents: PathLike,
+        queries: PathLike,
+        run: PathLike | None = None,
+        qrels: PathLike | None = None,
+        statistics: PathLike | None = None,
     ) -> None:
+        self._statistics = statistics
         self._documents, self._queries, self._run, self._qrels = documents, queries, run, qrels
 
     def files(self) -> list[Path]:
-        return [Path(path) for path in (self._documents, self._queries, self._run, self._qrels) if path]
+        return [
+            Path(path) for path in (self._documents, self._queries, self._run, self._qrels, self._statistics) if path
+        ]
 
     def is_small(self) -> bool:
         path = Path(self._documents)
@@ -43,6 +53,9 @@ class Files(Source):
 
     def run(self) -> Run | None:
         return read_run(self._run) if self._run else None
+
+    def statistics(self) -> Statistics | None:
+        return read_statistics(self._statistics) if self._statistics else None
 
     def iter_documents(self) -> Iterator[tuple[str, str]]:
         seen: set[int] = set()

@@ -7,10 +7,17 @@ from pathlib import Path
 from rankshap.datasets.lines import bad_line
 from rankshap.datasets.trec import Qrels, Run
 from rankshap.errors import InputError
+from rankshap.rankers.lexical.statistics import Statistics
 
 
 class Source(ABC):
-    """Ids are strings. Subclasses give `queries` and `iter_documents`; the rest has defaults."""
+    """Ids are strings. Subclasses give `queries` and `iter_documents`; the rest has defaults.
+
+    Attributes:
+        needs_download: reading it may start a download. `files`, `count_queries` and `is_small` never do.
+    """
+
+    needs_download = False
 
     @abstractmethod
     def queries(self) -> dict[str, str]: ...
@@ -28,6 +35,16 @@ class Source(ABC):
     def run(self) -> Run | None:
         """Candidates for each query. Without them, BM25 retrieves."""
         return None
+
+    def statistics(self) -> Statistics | None:
+        """Those of the whole collection, if the documents are only a part of it."""
+        return None
+
+    def download(self) -> None:  # noqa: B027
+        """Fetch now what reading would fetch."""
+
+    def build_docstore(self) -> None:  # noqa: B027
+        """Build now whatever `documents` would build, so that many readers need not."""
 
     def run_name(self) -> str:
         return "the run"

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,8 +13,13 @@ from rankshap.features.documents import Document
 from rankshap.features.masking import Pieces
 from rankshap.rankers.base import Pair, Traits
 from rankshap.rankers.lexical.bm25_masked import MaskedBM25, length_factor, length_factors, saturation
+from rankshap.rankers.lexical.statistics import Statistics, read_statistics
 from rankshap.rankers.pairs import CachingScorer, PairRanker
 from rankshap.rankers.scorers import Cost, Scorer
+from rankshap.storage import PathLike
+
+K1 = 0.9  # Anserini's defaults
+B = 0.4
 
 
 class Index(Protocol):
@@ -58,13 +63,49 @@ class MemoryIndex:
         return len(set(self._postings.get(token, ())))
 
     def search(self, query: str, depth: int) -> list[tuple[str, float]]:
-        ranker, scores = BM25(self), np.zeros(len(self._doc_ids))
-        factors = length_factors(max(self._lengths), ranker.k1, ranker.b, self.mean_length)[self._lengths]
+        return self.search_by(self, query, depth)
+
+    def search_by(self, statistics: Index, query: str, depth: int) -> list[tuple[str, float]]:
+        scores = np.zeros(len(self._doc_ids))
+        factors = length_factors(max(self._lengths), K1, B, statistics.mean_length)[self._lengths]
         for token, count in Counter(self.tokens(query)).items():
             frequencies = np.bincount(np.array(self._postings.get(token, []), dtype=int), minlength=len(scores))
-            scores += count * idf(self, token) * frequencies / (frequencies + factors)
+            scores += count * idf(statistics, token) * frequencies / (frequencies + factors)
         found = sorted(np.flatnonzero(scores), key=lambda number: (-scores[number], self._doc_ids[number]))
         return [(self._doc_ids[number], float(scores[number])) for number in found[:depth]]
+
+
+class StatedIndex:
+    """The statistics of a whole collection, of which `open_sample` indexes the part that is at hand.
+
+    A token that the statistics do not list is taken to be as common in the whole as it is in that part.
+    """
+
+    def __init__(self, statistics: Statistics, open_sample: Callable[[], Index]) -> None:
+        self.n_documents = int(statistics.documents)
+        self.mean_length = statistics.tokens / statistics.documents
+        self._frequencies = statistics.document_frequencies
+        self._open_sample = open_sample
+
+    @cached_property
+    def _sample(self) -> Index:
+        return self._open_sample()
+
+    def tokens(self, text: str) -> list[str]:
+        return [token for token in map(_token, WORD.findall(text)) if token]
+
+    def is_estimated(self, token: str) -> bool:
+        return token not in self._frequencies
+
+    def document_frequency(self, token: str) -> int:
+        if not self.is_estimated(token):
+            return self._frequencies[token]
+        return round(self._sample.document_frequency(token) * self.n_documents / max(self._sample.n_documents, 1))
+
+    def search(self, query: str, depth: int) -> list[tuple[str, float]]:
+        if isinstance(self._sample, MemoryIndex):
+            return self._sample.search_by(self, query, depth)
+        return self._sample.search(query, depth)
 
 
 def idf(index: Index, token: str) -> float:
@@ -73,18 +114,35 @@ def idf(index: Index, token: str) -> float:
 
 
 class BM25(PairRanker):
-    """Statistics come from `collection`, an index or texts. Without one they come from the documents explained."""
+    """Statistics come from the file `statistics`, or else from `collection`, which is an index or texts.
+
+    Without either they come from the documents explained.
+    """
 
     name = "bm25"
     traits = Traits(Cost.COMPUTED, pointwise=True, needs_collection=True)
 
-    def __init__(self, collection: Index | Iterable[str] | None = None, k1: float = 0.9, b: float = 0.4) -> None:
+    def __init__(
+        self,
+        collection: Index | Iterable[str] | None = None,
+        k1: float = K1,
+        b: float = B,
+        statistics: PathLike | Statistics | None = None,
+    ) -> None:
         self.k1 = k1
         self.b = b
-        self.index: Any = collection if collection is None or hasattr(collection, "search") else _index(collection)
+        is_path = statistics is not None and not isinstance(statistics, Statistics)
+        self._statistics: Any = read_statistics(statistics) if is_path else statistics  # type: ignore[arg-type]
+        self._estimated: set[str] = set()  # of the list that was bound last
+        self.index: Any = None
+        if collection is not None:
+            self.index = self._stated(lambda: collection if hasattr(collection, "search") else _index(collection))
+
+    def _stated(self, open_index: Callable[[], Any]) -> Index:
+        return StatedIndex(self._statistics, open_index) if self._statistics else open_index()
 
     def with_collection(self, open_index: Callable[[], Index]) -> "BM25":
-        return self if self.index else BM25(open_index(), self.k1, self.b)
+        return self if self.index else BM25(self._stated(open_index), self.k1, self.b)
 
     def among(self, query: str, candidates: Sequence[Document], shown: Sequence[Document]) -> "BM25":
         return self.with_collection(lambda: _index(candidates))
@@ -93,7 +151,7 @@ class BM25(PairRanker):
         return self.with_collection(lambda: _index(documents))([(query, str(text)) for text in documents])
 
     def score_encoded(self, inputs: list[Pair], rounded: bool) -> list[float]:
-        index = self.index or _index(list(dict.fromkeys(text for _, text in inputs)))
+        index = self.index or self._stated(lambda: _index(list(dict.fromkeys(text for _, text in inputs))))
         weights = {query: self._query_weights(index, query) for query in {query for query, _ in inputs}}
         scores = []
         for query, text in inputs:
@@ -108,8 +166,11 @@ class BM25(PairRanker):
         return {token: count * idf(index, token) for token, count in Counter(index.tokens(query)).items()}
 
     def bind(self, query: Pieces, documents: Sequence[Pieces]) -> Scorer:
-        index = self.index or _index(pieces.text for pieces in documents)
+        index = self.index or self._stated(lambda: _index(pieces.text for pieces in documents))
         tokens_of = _remembering(index)
+        if isinstance(index, StatedIndex):
+            unlisted = set(filter(index.is_estimated, tokens_of(query.text)))
+            self._estimated = {token for token in unlisted if any(token in tokens_of(each.text) for each in documents)}
         owned = [
             [(token, slot) for piece, slot in zip(pieces.texts, pieces.slots) for token in tokens_of(piece)]
             for pieces in (query, *documents)
@@ -124,11 +185,17 @@ class BM25(PairRanker):
         return MaskedBM25(owned[0], owned[1:], idfs, (self.k1, self.b, index.mean_length))
 
     def describe(self) -> dict[str, Any]:
-        source = f"a collection of {self.index.n_documents:,} documents" if self.index else "the documents explained"
+        size = self.index.n_documents if self.index else self._statistics and self._statistics.documents
+        source = "the documents explained" if size is None else f"a collection of {size:,} documents"
         return {"name": self.name, "k1": self.k1, "b": self.b, "statistics": source, "precision": "float64"}
 
     def notes(self) -> list[str]:
-        return [] if self.index else ["BM25's term statistics come from these documents alone, not from a collection."]
+        if self._estimated:
+            tokens = ", ".join(sorted(self._estimated))
+            return [f"The collection's statistics lack {tokens}, so BM25 estimates them from the documents at hand."]
+        if self.index or self._statistics:
+            return []
+        return ["BM25's term statistics come from these documents alone, not from a collection."]
 
 
 @lru_cache(maxsize=1)
