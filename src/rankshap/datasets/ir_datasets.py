@@ -3,6 +3,7 @@
 import importlib
 import os
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from operator import attrgetter, methodcaller
 from pathlib import Path
@@ -21,6 +22,8 @@ _ROBUST04_INSTRUCTIONS = (
 
 class IrDataset(Source):
     """`register` names a module that adds a local collection to ir_datasets' registry when it is imported."""
+
+    needs_download = True
 
     def __init__(
         self, name: str, query_field: str | None = None, run: str | None = None, register: str | None = None
@@ -43,6 +46,24 @@ class IrDataset(Source):
             raise InputError(f"'{self.name}' lacks documents or queries: name one of its subsets")
         return dataset
 
+    @cached_property
+    def _readable(self) -> Any:
+        """The dataset, once it is clear that no licensed part is missing. Nothing is downloaded before that."""
+        if self.name.startswith("disks45"):
+            corpus = Path(self.dataset.docs_path(force=False))
+            if not any(files for _, _, files in os.walk(corpus, followlinks=True)):
+                raise InputError(_ROBUST04_INSTRUCTIONS.format(path=corpus))
+        return self.dataset
+
+    @contextmanager
+    def _reading(self) -> Iterator[Any]:
+        try:
+            yield self._readable
+        except (OSError, RuntimeError) as error:
+            raise InputError(
+                f"ir_datasets cannot fetch '{self.name}' (any instructions are above): {error!r}"
+            ) from error
+
     def files(self) -> list[Path]:
         dataset, paths = self.dataset, [Path(self._run)] if self._run else []
         if self._register:
@@ -54,19 +75,13 @@ class IrDataset(Source):
         return False
 
     def download(self) -> None:
-        if self.name.startswith("disks45"):
-            corpus = Path(self.dataset.docs_path(force=False))
-            if not any(files for _, _, files in os.walk(corpus, followlinks=True)):
-                raise InputError(_ROBUST04_INSTRUCTIONS.format(path=corpus))
-        try:
-            self.queries(), self.qrels(), next(self.iter_documents())
-        except (OSError, RuntimeError, StopIteration) as error:
-            raise InputError(
-                f"ir_datasets cannot fetch '{self.name}' (any instructions are above): {error!r}"
-            ) from error
+        self.queries()
+        self.qrels()
+        if next(self.iter_documents(), None) is None:
+            raise InputError(f"ir_datasets finds no document in '{self.name}'")
 
     def build_docstore(self) -> None:
-        store = self.dataset.docs_store()
+        store = self._readable.docs_store()
         if self._register:  # ir_datasets never notices that a local file has changed
             store.clear_cache()
         try:
@@ -75,16 +90,18 @@ class IrDataset(Source):
             raise InputError(f"the documents of '{self.name}' are incomplete: {error}") from error
 
     def queries(self) -> dict[str, str]:
-        fields = self.dataset.queries_cls()._fields
+        fields = self._readable.queries_cls()._fields
         if self._query_field not in (None, *fields):
             raise InputError(f"the queries of '{self.name}' have no '{self._query_field}', only {', '.join(fields)}")
         text_of = attrgetter(self._query_field) if self._query_field else methodcaller("default_text")
-        return {query.query_id: " ".join(text_of(query).split()) for query in self.dataset.queries_iter()}
+        with self._reading() as dataset:
+            return {query.query_id: " ".join(text_of(query).split()) for query in dataset.queries_iter()}
 
     def qrels(self) -> Qrels:
         qrels: Qrels = {}
-        for judgment in self.dataset.qrels_iter() if self.dataset.has_qrels() else ():
-            qrels.setdefault(judgment.query_id, {})[judgment.doc_id] = judgment.relevance
+        with self._reading() as dataset:
+            for judgment in dataset.qrels_iter() if dataset.has_qrels() else ():
+                qrels.setdefault(judgment.query_id, {})[judgment.doc_id] = judgment.relevance
         return qrels
 
     def run(self) -> Run | None:
@@ -94,8 +111,11 @@ class IrDataset(Source):
         return str(self._run)
 
     def iter_documents(self) -> Iterator[tuple[str, str]]:
-        return ((document.doc_id, document.default_text()) for document in self.dataset.docs_iter())
+        with self._reading() as dataset:
+            for document in dataset.docs_iter():
+                yield document.doc_id, document.default_text()
 
     def documents(self, doc_ids: Collection[str]) -> dict[str, str]:
-        found = self.dataset.docs_store().get_many(doc_ids)
+        with self._reading() as dataset:
+            found = dataset.docs_store().get_many(doc_ids)
         return {doc_id: document.default_text() for doc_id, document in found.items()}
