@@ -59,3 +59,8 @@ def check_cancelled() -> None:
     watcher = _WATCHER.get()
     if watcher and watcher.cancel is not None and watcher.cancel.is_set():
         raise Cancelled("the explanation was cancelled")
+
+
+def current_run() -> object:
+    """Something that stays the same object throughout one `watching` block. None outside of any."""
+    return _WATCHER.get()

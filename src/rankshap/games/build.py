@@ -123,12 +123,13 @@ def variant(game: Game, instance: Instance, worlds: Sequence[Scorer], payoff: Pa
 
 
 def _by_words(listed: Shortlist, ranker: Ranker, rules: Rules) -> Game:
+    ranker = _among_candidates(listed, ranker)
     instance, scorer = _bound(listed, ranker, rules)
     return _played(instance, [scorer], rules, scorer.cost, ranker)
 
 
 def _by_signals(listed: Shortlist, ranker: Ranker, rules: Rules) -> Game:
-    texts, stack = _bound(listed, ranker, rules)
+    texts, stack = _bound(listed, _among_candidates(listed, ranker), rules)
     if not isinstance(stack, StackScorer):
         raise Unsupported(f"only a stack has signals, and '{ranker.name}' is none: explain it by words or by fields")
     scorer = SignalScorer(stack, texts)
@@ -152,9 +153,11 @@ def _by_fields(listed: Shortlist, ranker: Ranker, rules: Rules) -> Game:
 _BUILDERS = {"words": _by_words, "signals": _by_signals, "fields": _by_fields}
 
 
+def _among_candidates(listed: Shortlist, ranker: Ranker) -> Ranker:
+    return ranker if listed.is_whole else ranker.among(listed.query, listed.candidates, listed.shown)
+
+
 def _bound(listed: Shortlist, ranker: Ranker, rules: Rules) -> tuple[TextInstance, Scorer]:
-    if not listed.is_whole:
-        ranker = ranker.among(listed.query, listed.candidates, listed.shown)
     query, seen = cut_documents(ranker, listed.query, listed.shown)
     instance = TextInstance(query, _by_id(seen), rules.analyzer, rules.mask_query)
     return instance, ranker.bind(instance.query_pieces, instance.pieces)

@@ -25,6 +25,7 @@ class Traits:
     cost: Cost = Cost.COSTLY
     pointwise: bool = False  # each pair is known to be scored on its own
     neural: bool = False  # a model to download, which can use a GPU
+    gradients: bool = False  # of the score by its token embeddings
     paid: bool = False  # each request may cost money
     needs_collection: bool = False  # for its term statistics
     of_vectors: bool = False  # ranks rows of numbers, not texts

@@ -77,7 +77,10 @@ class MaxP(PairRanker):
 
 class _BestPassage(PairScorer):
     def __init__(self, passages: PairScorer, counts: np.ndarray) -> None:
-        self._passages, self._counts, self._firsts = passages, counts, np.cumsum(counts) - counts
+        self.pairs_per_request = passages.pairs_per_request
+        self._passages = passages
+        self._counts = counts
+        self._firsts = np.cumsum(counts) - counts
 
     def score(self, documents: np.ndarray, masks: np.ndarray, draft: bool = False) -> np.ndarray:
         self.spend(len(documents))

@@ -89,6 +89,8 @@ class Scorer(ABC):
 class PairScorer(Scorer):
     """A document's score depends on its own masked pair alone, which the fast estimators rely on."""
 
+    pairs_per_request: int | None = None  # set where a paid request holds one query and at most so many documents
+
     @abstractmethod
     def score(self, documents: np.ndarray, masks: np.ndarray, draft: bool = False) -> np.ndarray:
         """One score for each document and its mask. `draft` lets a ranker use lower precision."""
