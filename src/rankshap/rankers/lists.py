@@ -94,20 +94,34 @@ class ListScorer(Scorer):
         could_be_positions = set(given - given.min()) == set(range(k)) and given.min() in (0, 1)
         if k < 3 or any(self.ranker.surroundings) or not (is_sorted or could_be_positions):
             return self
-        mirrored = self.ask(instance, np.ones(instance.n_features, bool), self.given_order[::-1])
-        if np.allclose(mirrored, given[::-1]):
+        shuffle = _telling_shuffle(given)
+        again = self.ask(instance, np.ones(instance.n_features, bool), self.given_order[shuffle])
+        if np.allclose(again, given[shuffle]):
             return self
-        if could_be_positions and np.array_equal(mirrored, given.min() + given.max() - given):
+        if could_be_positions and np.array_equal(again, _as_positions(given, shuffle)):
             raise RankerError(
                 f"ranker '{self.ranker.name}' returns positions, not scores: return the documents themselves in "
                 'their new order, or say so with make_ranker(function, returns="order")'
             )
-        if is_sorted and np.allclose(mirrored, given, rtol=0, atol=_FLOAT32_NOISE * np.abs(given).max()):
+        if is_sorted and np.allclose(again, given, rtol=0, atol=_FLOAT32_NOISE * np.abs(given).max()):
             raise RankerError(
                 f"ranker '{self.ranker.name}' returns its scores sorted, so they cannot be matched to the documents: "
                 "return them in the order given"
             )
         return self
+
+
+def _as_positions(given: np.ndarray, shuffle: np.ndarray) -> np.ndarray:
+    """What a ranker that returns positions, best first, would return for the shuffled list."""
+    return given.min() + np.argsort(shuffle)[np.argsort(np.argsort(given))]
+
+
+def _telling_shuffle(given: np.ndarray) -> np.ndarray:
+    """One under which scores and positions would change differently."""
+    rotation = np.roll(np.arange(len(given)), 1)
+    if np.array_equal(given[rotation], _as_positions(given, rotation)):
+        return np.array([1, 0, *range(2, len(given))])
+    return rotation
 
 
 def _key(coalition: np.ndarray, members: np.ndarray) -> int:
