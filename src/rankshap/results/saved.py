@@ -25,9 +25,8 @@ def stored_fields(document: str) -> dict[str, object]:
         return {}
     extents = document.extents
     values = {name: None if name in extents else value for name, value in document.fields.items()}
-    as_json = pd.Series(values, dtype=object).to_json(date_format="iso", double_precision=15, default_handler=str)
-    exact = {name: value for name, value in values.items() if isinstance(value, float) and np.isfinite(value)}
-    return {"fields": json.loads(as_json) | exact, "text_fields": extents}
+    as_json = json.dumps(values, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
+    return {"fields": json.loads(as_json, parse_constant=lambda not_finite: None), "text_fields": extents}
 
 
 def stored_document(stored: dict[str, Any], position: int) -> Document:
