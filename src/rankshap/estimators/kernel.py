@@ -9,7 +9,11 @@ import scipy.linalg
 
 from rankshap.errors import InputError
 from rankshap.estimators.game import Estimate, Game
+from rankshap.estimators.purse import SAMPLE_LIMIT, Purse
 from rankshap.limits import check_limit
+
+LEAST_NORM = "solution of least norm"
+_RIDGE = 1e-9
 
 
 class KernelSample(NamedTuple):
@@ -20,9 +24,15 @@ class KernelSample(NamedTuple):
     drawn: np.ndarray  # False where a whole size was enumerated
 
 
+class ScoredSample(NamedTuple):
+    sample: KernelSample
+    scores: np.ndarray  # by world, coalition and document
+    pointwise: bool  # whether a document's score depends on its own pair alone
+
+
 def kernel_sample(m: int, budget: int, seed: int) -> KernelSample:
     """Sizes small enough to be enumerated are; the rest are drawn in proportion to their kernel weight."""
-    check_limit("budget x features, for a kernel sample", budget * m)
+    check_limit(SAMPLE_LIMIT, budget * m)
     if budget < 4:
         raise InputError(f"a kernel sample needs a budget of at least 4, not {budget}")
     if m == 1:  # nothing lies between the full and the empty coalition
@@ -51,30 +61,48 @@ def kernel_sample(m: int, budget: int, seed: int) -> KernelSample:
     return KernelSample(np.concatenate([half, ~half]), np.tile(weight, 2) / (2 * weight.sum() or 1), np.tile(drawn, 2))
 
 
-def scored_sample(game: Game, budget: int, seed: int) -> tuple[KernelSample, np.ndarray]:
-    """The sample that EXS, RankLIME and the kernel estimator share, and its scores by world, coalition and document."""
-    sample = kernel_sample(game.instance.n_features, budget, seed)
-    return sample, game.recall(f"sample-{budget}-{seed}", lambda: {"scores": game.scores(sample.coalitions)})["scores"]
+def scored_sample(game: Game, budget: int, seed: int) -> ScoredSample:
+    """The sample that EXS, RankLIME, pointwise SHAP and the kernel estimator share.
+
+    Repeated pairs are free, so it holds more coalitions than the budget counts: as many as the budget pays for.
+    """
+    m = game.instance.n_features
+
+    def play() -> dict[str, np.ndarray]:
+        purse = Purse(game, budget - 1)  # one coalition is the empty one
+        size, coalitions = purse.largest_sample(lambda size: kernel_sample(m, size, seed).coalitions, budget)
+        return {"size": np.array(size), "scores": purse.scores(coalitions), "pointwise": np.array(purse.pointwise)}
+
+    played = game.recall(f"sample-{budget}-{seed}", play)
+    return ScoredSample(kernel_sample(m, int(played["size"]), seed), played["scores"], bool(played["pointwise"]))
 
 
 def kernel(game: Game, budget: int, seed: int) -> Estimate:
-    m = game.instance.n_features
-    sample, scores = scored_sample(game, budget, seed)
-    half, total = len(sample.coalitions) // 2, game.full_payoff - game.empty_payoff
-    payoffs = game.mean_payoff(scores)
+    sample, scores, _ = scored_sample(game, budget, seed)
+    values, errors = regress(sample, game.mean_payoff(scores), game.full_payoff - game.empty_payoff)
+    if errors is None:
+        return Estimate(values, np.full_like(values, np.nan), "kernel", (least_norm_note(len(values)),))
+    return Estimate(values, errors, "kernel")
+
+
+def least_norm_note(m: int) -> str:
+    return f"The sample does not determine all {m} features: this is the {LEAST_NORM}, with no errors."
+
+
+def regress(sample: KernelSample, payoffs: np.ndarray, total: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """By feature and column, values that add up to `total`; and their errors, unless the sample leaves them open."""
+    m = sample.coalitions.shape[1]
+    half = len(sample.coalitions) // 2
     # Under the constraint, a coalition and its complement make one equation in the deviations from an even split.
-    kept, root = sample.coalitions[:half], np.sqrt(sample.weights[:half, None] / sample.weights.mean())
+    kept = sample.coalitions[:half]
+    root = np.sqrt(sample.weights[:half, None] / sample.weights.mean())
     share = kept.mean(1, keepdims=True)
     target = root * ((payoffs[:half] - payoffs[half:]) / 2 - (share - 0.5) * total)
     if half < m - 1:
         deviations, errors = _least_norm(kept, root, target), None
     else:
         deviations, errors = _least_squares(root * (kept - share), target, sample.drawn[:half])
-    values = total / m + deviations - deviations.mean(0)
-    if errors is None:
-        note = f"The sample does not determine all {m} features: this is the solution of least norm, with no errors."
-        return Estimate(values, np.full_like(values, np.nan), "kernel", (note,))
-    return Estimate(values, errors, "kernel")
+    return total / m + deviations - deviations.mean(0), errors
 
 
 def _least_squares(design: np.ndarray, target: np.ndarray, drawn: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
@@ -84,7 +112,8 @@ def _least_squares(design: np.ndarray, target: np.ndarray, drawn: np.ndarray) ->
     if leverage.sum() < design.shape[1] - 1.5:
         return solution, None
     residuals = (target - design @ solution) * drawn[:, None]
-    return solution, np.sqrt(solver**2 @ (residuals**2 / np.maximum(1 - leverage, 1e-3)[:, None]))
+    sampling = np.sqrt(solver**2 @ (residuals**2 / np.maximum(1 - leverage, 1e-3)[:, None]))
+    return solution, sampling + _RIDGE * np.abs(solution).max(0)  # all the error left once a sample is complete
 
 
 def _least_norm(kept: np.ndarray, root: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -96,5 +125,5 @@ def _least_norm(kept: np.ndarray, root: np.ndarray, target: np.ndarray) -> np.nd
 
 def _solve(gram: np.ndarray, right: np.ndarray) -> np.ndarray:
     """A vanishing ridge picks the solution of least norm where the matrix is singular."""
-    gram[np.diag_indices_from(gram)] += 1e-9 * gram.diagonal().mean()
+    gram[np.diag_indices_from(gram)] += _RIDGE * (gram.diagonal().mean() or 1)
     return scipy.linalg.cho_solve(scipy.linalg.cho_factor(gram, overwrite_a=True), right)

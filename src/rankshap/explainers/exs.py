@@ -29,13 +29,15 @@ LABELS: dict[str, Callable[[np.ndarray, int, np.ndarray], np.ndarray]] = {
 
 @states(ExplainerTraits(design="kernel"))
 def exs(game: Game, settings: Settings, label: str = "rank") -> Attribution:
-    instance, label_of = game.instance, choose("EXS label", label, LABELS)
-    sample, scores = scored_sample(game, settings.budget, settings.seed)
+    instance = game.instance
+    label_of = choose("EXS label", label, LABELS)
+    sample, scores, _ = scored_sample(game, settings.budget, settings.seed)
     # The sample's second half holds the first's complements. So the intercept drops out, and half the rows suffice.
     half = len(sample.weights) // 2
     root = np.sqrt(sample.weights[:half] * 4 * half).astype(np.float32)
     centred = (np.ascontiguousarray(sample.coalitions[:half].T) - np.float32(0.5)) * root
     by_document = np.zeros((instance.n_features, instance.n_documents))
+    intercepts = np.zeros(instance.n_documents)
     for document in range(instance.n_documents):
         terms = instance.terms_of(document)
         labels = label_of(scores[:, :, document], document, game.payoff.unmasked).mean(0)
@@ -44,4 +46,5 @@ def exs(game: Game, settings: Settings, label: str = "rank") -> Attribution:
         by_document[terms, document] = np.linalg.solve(
             gram, design @ (root * (labels[:half] - labels[half:]) / 2).astype(np.float32)
         )
-    return Attribution(by_document.mean(1), by_document=by_document)
+        intercepts[document] = sample.weights @ labels - by_document[terms, document].sum() / 2
+    return Attribution(by_document.mean(1), by_document=by_document, intercepts=intercepts)

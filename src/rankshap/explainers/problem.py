@@ -33,7 +33,11 @@ class Settings:
 
 @dataclass
 class Attribution:
-    """One value for each of `game.instance.terms`. `by_document` is by feature and document."""
+    """One value for each of `game.instance.terms`.
+
+    `by_document` is by feature and document. A document's values of the kept features, added to its intercept,
+    are the method's forecast of how high it stands.
+    """
 
     values: np.ndarray
     errors: np.ndarray | None = None
@@ -41,6 +45,7 @@ class Attribution:
     estimate: Estimate | None = None
     notes: tuple[str, ...] = ()
     base_value: float = 0.0  # of the empty coalition
+    intercepts: np.ndarray | None = None
 
     @property
     def estimator(self) -> str:

@@ -41,4 +41,5 @@ def _shapley_values(game: Game, settings: Settings, column: int) -> Attribution:
         found,
         found.notes,
         float(game.empty_payoff[column]),
+        game.empty_payoff[game.payoff.document_columns],
     )

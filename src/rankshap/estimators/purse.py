@@ -1,0 +1,111 @@
+"""Spending a budget on coalitions so that no masked pair is paid for twice."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from numba import njit
+
+from rankshap.games.game import Game
+from rankshap.limits import LIMITS
+from rankshap.rankers.scorers import PairScorer, Scorer, batches
+
+SAMPLE_LIMIT = "budget x features, for a kernel sample"
+_MOST_OVERDRAW = 4  # coalitions for each one of the budget
+_SIZES_TRIED = 6
+_SHARE_TO_SPEND = 0.98
+_GROWTH = 1.15  # repeats grow faster than the sample does
+
+
+class Purse:
+    """Prices follow from the coalitions alone, never from what a cache happens to hold. So a seed gives one answer.
+
+    Where the ranker scores pairs, a coalition costs only the pairs that are new. Elsewhere it costs a whole list.
+
+    Attributes:
+        left: the pairs that may still be scored. The unmasked ones are paid for already.
+        pointwise: whether a document's score depends on its own pair alone.
+    """
+
+    def __init__(self, game: Game, budget: int) -> None:
+        instance = game.instance
+        scorer = game.worlds[0]
+        self.left = (budget - 1) * instance.n_documents
+        self.pointwise = isinstance(scorer, PairScorer)
+        self._game = game
+        self._priced_by_pair = self.pointwise or (scorer.by_pair and all(part.caches for part in scorer.metered()))
+        rng = np.random.default_rng(0)
+        self._feature_keys = rng.integers(2**64, size=instance.n_features, dtype=np.uint64)
+        self._document_keys = rng.integers(2**64, size=instance.n_documents, dtype=np.uint64)
+        everything = np.ones((1, instance.n_features), bool)
+        self._paid = self._keys(everything, self._priced_by_pair)[0]
+        self._known = self._keys(everything, self.pointwise)[0]
+        self._known_scores = np.tile(game.payoff.unmasked, (len(game.worlds), 1))
+
+    def prices(self, coalitions: np.ndarray) -> np.ndarray:
+        """What each coalition would cost after those before it, in pairs."""
+        keys = self._keys(coalitions, self._priced_by_pair)
+        return _first_seen(keys, self._paid).sum(1)
+
+    def largest_sample(self, draw: Callable[[int], np.ndarray], size: int) -> tuple[int, np.ndarray]:
+        """From a size that the purse can surely pay for, find about the largest that it can, and its coalitions."""
+        coalitions = draw(size)
+        best = size, coalitions
+        most = min(_MOST_OVERDRAW * size, LIMITS[SAMPLE_LIMIT] // coalitions.shape[1])
+        for _ in range(_SIZES_TRIED):
+            share = max(self.prices(coalitions).sum(), 1) / self.left
+            if share <= 1 and size > best[0]:
+                best = size, coalitions
+            size = min(int(size * ((1 + _SHARE_TO_SPEND) / 2 / share) ** _GROWTH), most)
+            if _SHARE_TO_SPEND <= share <= 1 or size <= best[0]:
+                break
+            coalitions = draw(size)
+        return best
+
+    def scores(self, coalitions: np.ndarray) -> np.ndarray:
+        """By world, coalition and document."""
+        keys = self._keys(coalitions, self.pointwise)
+        is_new = _first_seen(keys, self._known)
+        priced = keys if self.pointwise else self._keys(coalitions, self._priced_by_pair)
+        bought = priced[is_new if self.pointwise else _first_seen(priced, self._paid)]
+        self.left -= len(bought)
+        self._paid = np.concatenate([self._paid, bought])
+        if is_new.any():
+            fresh = np.stack([self._ask(world, coalitions, is_new) for world in self._game.worlds])
+            self._known = np.concatenate([self._known, keys[is_new]])
+            self._known_scores = np.hstack([self._known_scores, fresh])
+        return self._known_scores[:, pd.Index(self._known).get_indexer(keys.ravel()).reshape(keys.shape)]
+
+    def _ask(self, world: Scorer, coalitions: np.ndarray, is_new: np.ndarray) -> np.ndarray:
+        instance = self._game.instance
+        if not isinstance(world, PairScorer):
+            return world.score_coalitions(instance, coalitions[is_new[:, 0]]).ravel()
+        scores = []
+        for part in batches(len(coalitions), instance.n_documents * instance.width):
+            if len(rows := np.flatnonzero(is_new[part])):
+                documents, masks = instance.coalition_masks(coalitions[part])
+                scores.append(world.score(documents[rows], masks[rows]))
+        return np.concatenate(scores)
+
+    def _keys(self, coalitions: np.ndarray, by_pair: bool) -> np.ndarray:
+        """By coalition and document, a 64-bit hash of the kept features that its score can depend on."""
+        instance = self._game.instance
+        starts = instance.starts if by_pair else np.array([0, instance.n_features])
+        features = instance.entry_terms if by_pair else np.arange(instance.n_features)
+        return _hashes(np.ascontiguousarray(coalitions), starts, features, self._feature_keys) + self._document_keys
+
+
+def _first_seen(keys: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    return ~pd.Index(np.concatenate([seen, keys.ravel()])).duplicated()[len(seen) :].reshape(keys.shape)
+
+
+@njit(cache=True)
+def _hashes(coalitions: np.ndarray, starts: np.ndarray, features: np.ndarray, feature_keys: np.ndarray) -> np.ndarray:
+    hashes = np.empty((len(coalitions), len(starts) - 1), np.uint64)
+    for row, kept in enumerate(coalitions):
+        for group in range(len(starts) - 1):
+            total = np.uint64(0)
+            for feature in features[starts[group] : starts[group + 1]]:
+                total += feature_keys[feature] * np.uint64(kept[feature])
+            hashes[row, group] = total
+    return hashes
