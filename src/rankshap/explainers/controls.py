@@ -4,6 +4,8 @@ import numpy as np
 
 from rankshap.explainers.problem import Attribution, Settings
 from rankshap.explainers.traits import ExplainerTraits, states
+from rankshap.features.analyzers import STOP_WORDS, fold, written_form
+from rankshap.features.text import TextInstance
 from rankshap.games.game import Game
 from rankshap.measures.orders import mid_ranks
 
@@ -17,9 +19,15 @@ def random(game: Game, settings: Settings) -> Attribution:
 
 @states(ExplainerTraits(masks=False, control=True, needs_words=True))
 def query_terms(game: Game, settings: Settings) -> Attribution:
-    values = np.zeros(game.instance.n_features)
-    values[getattr(game.instance, "query_features", [])] = 1
-    return Attribution(values)
+    """The query's terms that some document holds, without the stop words."""
+    instance = game.instance
+    assert isinstance(instance, TextInstance)
+    asked = {
+        term
+        for start, end, term in instance.query_spans
+        if fold(written_form(instance.query[start:end])) not in STOP_WORDS
+    }
+    return Attribution((np.array([term in asked for term in instance.terms]) & instance.presence.any(0)).astype(float))
 
 
 @states(ExplainerTraits(masks=False, control=True))
