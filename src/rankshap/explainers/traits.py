@@ -15,6 +15,7 @@ class ExplainerTraits:
 
     Attributes:
         masks: whether it has the ranker score masked lists.
+        gradients: whether it runs the ranker's model itself. Each pass counts as a call.
         estimates: whether it uses the estimator of the settings.
         design: the estimator whose sample of coalitions it always uses, if any.
         control: whether it stands in tables only to show what a metric gives away.
@@ -23,6 +24,7 @@ class ExplainerTraits:
     """
 
     masks: bool = True
+    gradients: bool = False
     estimates: bool = False
     design: str | None = None
     control: bool = False
@@ -30,10 +32,12 @@ class ExplainerTraits:
     suits: Callable[[Traits], bool] = lambda ranker: True
 
 
-def states(traits: ExplainerTraits) -> Callable[[Function], Function]:
-    def attach(explainer: Function) -> Function:
-        explainer.traits = traits  # type: ignore[attr-defined]
-        return explainer
+def states(traits: object) -> Callable[[Function], Function]:
+    """Attaches an explainer's traits, or a metric's."""
+
+    def attach(function: Function) -> Function:
+        function.traits = traits  # type: ignore[attr-defined]
+        return function
 
     return attach
 

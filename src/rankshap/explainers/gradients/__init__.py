@@ -1,0 +1,1 @@
+"""What the explainers that look inside a cross-encoder share."""

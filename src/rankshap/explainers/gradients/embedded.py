@@ -1,0 +1,76 @@
+"""A pair as a cross-encoder's token embeddings. This is the only file here that touches the model."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+
+from rankshap import progress
+from rankshap.features.masking import ALWAYS
+from rankshap.features.text import TextInstance
+from rankshap.games.game import Game
+from rankshap.rankers.base import Ranker
+from rankshap.rankers.neural.base import evaluating
+from rankshap.rankers.neural.cross_encoder import CrossEncoder
+
+_TOKENS_AT_ONCE = 2048
+
+
+def is_encoder(ranker: Ranker | None) -> bool:
+    return isinstance(ranker, CrossEncoder) and not hasattr(ranker.model, "score")
+
+
+class EmbeddedPair:
+    """The query stays as it is, and so does any text of the document that is no feature.
+
+    Attributes:
+        features: for each token, the feature that it belongs to, or ALWAYS.
+        vectors: by token, its embedding.
+        rows_at_once: how many variants of the pair make a batch.
+    """
+
+    def __init__(self, game: Game, document: int) -> None:
+        instance = game.instance
+        ranker = game.ranker
+        assert isinstance(instance, TextInstance) and isinstance(ranker, CrossEncoder)
+        pieces = instance.pieces[document]
+        encoding = ranker.tokenize([(instance.query, pieces.text)]).encodings[0]
+        slot_at = np.repeat(pieces.slots, [len(text) for text in pieces.texts])
+        located = zip(encoding.sequence_ids, encoding.offsets)
+        slots = [slot_at[end - 1] if side == 1 else ALWAYS for side, (_, end) in located]
+        self.features = np.append(instance.terms_of(document), ALWAYS)[slots]
+        self.rows_at_once = max(1, _TOKENS_AT_ONCE // len(slots))
+        self._ranker = ranker
+        self._scorer = game.worlds[0]
+        self._ids = np.array(encoding.ids)
+        self._segments = torch.tensor([encoding.type_ids], device=ranker.device)
+        self.vectors = self._embed(self._ids)
+
+    def with_text(self, text: str) -> torch.Tensor:
+        """The embeddings with this text, repeated or cut to fit, in place of the document's features."""
+        tokenizer = self._ranker.tokenizer
+        filler = tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"] or [tokenizer.unk_token_id]
+        ids = self._ids.copy()
+        is_feature = self.features != ALWAYS
+        ids[is_feature] = np.resize(filler, is_feature.sum())
+        return self._embed(ids)
+
+    def scores(self, vectors: torch.Tensor) -> torch.Tensor:
+        """Each row is one call of the budget."""
+        self._scorer.spend(len(vectors))
+        takes_segments = "token_type_ids" in self._ranker.tokenizer.model_input_names
+        extra = {"token_type_ids": self._segments.expand(len(vectors), -1)} if takes_segments else {}
+        scores = self._ranker.relevance(self._ranker.model(inputs_embeds=vectors, **extra).logits)
+        progress.advance(len(vectors))
+        return scores
+
+    def _embed(self, ids: np.ndarray) -> torch.Tensor:
+        return self._ranker.model.get_input_embeddings()(torch.tensor(ids, device=self._ranker.device)).detach()
+
+
+@contextmanager
+def differentiable(game: Game) -> Iterator[None]:
+    assert isinstance(game.ranker, CrossEncoder)
+    with evaluating(game.ranker.model), torch.inference_mode(False), torch.enable_grad():
+        yield
