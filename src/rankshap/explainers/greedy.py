@@ -1,0 +1,63 @@
+"""A search for the few features that preserve the order alone and destroy it when deleted (after Singh et al. 2021)."""
+
+from numbers import Integral
+
+import numpy as np
+
+from rankshap.errors import InputError
+from rankshap.estimators.purse import Purse
+from rankshap.explainers.candidates import in_query, promising_first
+from rankshap.explainers.problem import Attribution, Settings
+from rankshap.games.game import Game
+from rankshap.measures.payoff import TAU_COLUMN
+
+_CELLS_AT_ONCE = 20_000_000
+
+
+def greedy(game: Game, settings: Settings, terms: int = 7) -> Attribution:
+    """Each round adds the feature that most raises preservation minus deletion. The n-th to be added gets 1/n.
+
+    The rounds share the budget evenly. One that cannot try every feature tries the query's terms, and then in turn
+    the best of the earlier rounds and those not tried yet.
+    """
+    if not isinstance(terms, Integral) or terms < 1:
+        raise InputError(f"greedy's terms must be a whole number of at least 1, not {terms!r}")
+    m = game.instance.n_features
+    rounds = min(terms, m)
+    purse = Purse(game, settings.budget)
+    order = promising_first(game, settings.seed)
+    values = np.zeros(m)
+    gains = np.full(m, np.nan)  # when each feature was last tried
+    was_cut_short = False
+    for done in range(rounds):
+        candidates = _queue(order[values[order] == 0], gains, in_query(game))
+        merits = _merits(game, purse, values > 0, candidates, purse.left // (rounds - done))
+        was_cut_short |= len(merits) < len(candidates)
+        if len(merits):
+            gains[candidates[: len(merits)]] = merits - np.median(merits)
+        values[candidates[merits.argmax() if len(merits) else 0]] = 1 / (done + 1)
+    note = f"The budget did not pay for trying each of the {m} {game.instance.unit}s in every round."
+    return Attribution(values, notes=(note,) if was_cut_short else ())
+
+
+def _queue(features: np.ndarray, gains: np.ndarray, is_in_query: np.ndarray) -> np.ndarray:
+    best_first = features[np.argsort(-gains[features], kind="stable")]
+    is_new = np.isnan(gains[best_first])
+    turns = np.where(is_new, is_new.cumsum(), (~is_new).cumsum())
+    return best_first[np.lexsort([turns, ~is_in_query[best_first]])]
+
+
+def _merits(game: Game, purse: Purse, chosen: np.ndarray, candidates: np.ndarray, pairs: int) -> np.ndarray:
+    """Preservation minus deletion with each candidate added, for as many as so many pairs pay for."""
+    m = len(chosen)
+    saved = purse.left - pairs
+    merits = []
+    for features in np.array_split(candidates, 1 + len(candidates) * m // _CELLS_AT_ONCE):
+        kept = chosen | (np.arange(m) == features[:, None])
+        both = np.stack([kept, ~kept], axis=1)
+        is_affordable = purse.prices(both.reshape(-1, m)).cumsum()[1::2] <= purse.left - saved
+        taus = game.mean_payoff(purse.scores(both[is_affordable].reshape(-1, m)))[:, TAU_COLUMN]
+        merits.append(taus[::2] - taus[1::2])
+        if not is_affordable.all():
+            break
+    return np.concatenate(merits).round(9)
