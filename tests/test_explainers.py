@@ -6,16 +6,20 @@ from sklearn.linear_model import Ridge
 
 import rankshap
 from rankshap import conformance
-from rankshap.estimators.kernel import kernel_sample
+from rankshap.estimators.kernel import scored_sample
 from rankshap.evaluation.metrics import Trial, evaluate
-from rankshap.explainers import EXPLAINERS, listwise
+from rankshap.explainers import EXPLAINERS, attribute, find_method, listwise
 from rankshap.explainers.exs import LABELS
+from rankshap.explainers.problem import Settings
+from rankshap.explainers.traits import traits_of
 from rankshap.games.build import text_game
 from rankshap.rankers import make_ranker
 
-METHODS = [name for name in EXPLAINERS if name != "deepshap"]
+METHODS = [name for name in EXPLAINERS if not traits_of(find_method(name)).gradients]
 VARIANTS = [
-    *({"method": name} for name in ("rankshap", "rankingshap")),
+    *({"method": name} for name in ("rankshap", "rankingshap", "occlusion", "greedy", "pointwise-shap")),
+    {"method": "exs-public", "label": "score"},
+    {"method": "ranklime-public", "repaired": True},
     *({"method": "exs", "label": label} for label in LABELS if label != "top-k"),
     *({"method": "ranklime", "loss": loss} for loss in listwise.LOSSES),
 ]
@@ -46,18 +50,20 @@ def test_signs_say_support_and_by_document_says_lift(planted):
 @pytest.mark.parametrize("label", LABELS)
 def test_exs_is_a_weighted_ridge_regression_for_each_document(label):
     query, documents = random_instance(2, words=12, length=5)
-    found = rankshap.explain(query, documents, tangled, "exs", 300 + PROBES, analyzer=split, label=label)
-    terms, full = found.attributions.index.to_numpy(), found.scores.to_numpy()
-    sample = kernel_sample(len(terms), 300, 0)
+    game = text_game(query, dict(zip("abcd", documents)), make_ranker(tangled), split)
+    found = attribute(game, "exs", Settings(300 + PROBES), label=label)
+    terms, full = np.array(game.instance.terms), np.array(tangled([(query, text) for text in documents]))
+    sample = scored_sample(game, 300, 0).sample
     masked = np.array([masked_scores(query, documents, tangled, set(terms[row]))[1] for row in sample.coalitions])
     ranks = 1 + (np.delete(full, 1) > masked[:, None]).sum(1)
     labels = {"rank": 1 - ranks / 4, "top-k": masked >= full.min(), "score": 1 - (full.max() - masked) / np.ptp(full)}[
         label
     ]
-    held = np.isin(terms, f"{query} {documents[1]}".split())
-    expected = Ridge().fit(sample.coalitions[:, held], labels, sample.weights * len(labels)).coef_
-    np.testing.assert_allclose(found.by_document[1][held], expected, atol=1e-5)
-    np.testing.assert_allclose(found.attributions, found.by_document.mean(axis=1))
+    held, column = np.isin(terms, f"{query} {documents[1]}".split()), game.instance.doc_ids.index("b")
+    expected = Ridge().fit(sample.coalitions[:, held], labels, sample.weights * len(labels))
+    np.testing.assert_allclose(found.by_document[held, column], expected.coef_, atol=1e-5)
+    assert found.intercepts[column] == pytest.approx(expected.intercept_, abs=1e-5)
+    np.testing.assert_allclose(found.values, found.by_document.mean(axis=1))
 
 
 def torch_loss(name, s, relevance):
@@ -91,6 +97,13 @@ def test_the_controls_never_mask(planted):
     assert asked.ranker_calls == fitted.ranker_calls == 8
     reconstructed = [fitted.attributions[list(set(text.split()))].sum() for text in planted[1]]
     assert (fitted.attributions != 0).sum() <= 7 and rankshap.fidelity(reconstructed, fitted.scores) == 1
+
+
+@pytest.mark.parametrize("mask_query", [True, False])
+def test_query_terms_leaves_out_stop_words_and_terms_that_no_document_holds(mask_query):
+    documents = ["this is the speed", "jaguars are cats"]
+    found = rankshap.explain("is this the Jaguar speed record", documents, "bm25", "query-terms", mask_query=mask_query)
+    assert found.attributions[found.attributions != 0].to_dict() == {"jaguar": 1, "speed": 1}
 
 
 def test_metrics_of_a_worked_explanation():

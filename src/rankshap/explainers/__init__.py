@@ -20,6 +20,12 @@ EXPLAINERS = {
     "rankingshap": f"{__name__}.shapley:rankingshap",
     "rankshap": f"{__name__}.shapley:rankshap",
     "deepshap": f"{__name__}.deepshap:deepshap",
+    "exs-public": f"{__name__}.public_code:exs_public",
+    "ranklime-public": f"{__name__}.public_code:ranklime_public",
+    "occlusion": f"{__name__}.occlusion:occlusion",
+    "greedy": f"{__name__}.greedy:greedy",
+    "pointwise-shap": f"{__name__}.pointwise_shap:pointwise_shap",
+    "integrated-gradients": f"{__name__}.integrated_gradients:integrated_gradients",
     "query-terms": f"{__name__}.controls:query_terms",
     "order-fit": f"{__name__}.controls:order_fit",
 }
