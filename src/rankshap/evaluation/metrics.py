@@ -1,35 +1,60 @@
-"""Scores of one explanation. A metric is a function `(Trial) -> float`."""
+"""Scores of one explanation. A metric is a function `(Trial) -> float`, and may state its traits."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rankshap.errors import InputError
-from rankshap.games.game import Game
+from rankshap.evaluation.prediction import CHANCES, order_prediction, value_prediction
+from rankshap.evaluation.trial import TOP_TERMS, Trial, top_terms
+from rankshap.explainers.traits import states
 from rankshap.measures.orders import mid_ranks, tau
+from rankshap.measures.payoff import GREM_COLUMN, TAU_COLUMN
 from rankshap.registry import resolve
 
-TOP_TERMS = 7
 CURVE = (1, 3, 5, 7, 10)
 
+Metric = Callable[[Trial], float]
 
-def fidelity(reconstructed_scores: Any, ranker_scores: Any) -> float:
+
+@dataclass(frozen=True)
+class MetricTraits:
+    """What a metric states about itself, with `@states(MetricTraits(...))`.
+
+    Attributes:
+        label: its name in tables and figures.
+        needs_repeat: whether it reads `Trial.repeat`, which costs a second explanation.
+        needs_masks: whether it reads `Trial.masks`, whose scores all explainers share.
+        needs_by_document: whether it reads `Trial.by_document`. It is NaN for a method that has none.
+        points: further scores that come with it, named like `preservation@3`.
+    """
+
+    label: str
+    lower_is_better: bool = False
+    needs_repeat: bool = False
+    needs_masks: bool = False
+    needs_by_document: bool = False
+    points: Mapping[float, Metric] = field(default_factory=dict)
+
+
+def fidelity(reconstructed_scores: ArrayLike, ranker_scores: ArrayLike) -> float:
     """Kendall's tau-a between two lists of scores: a tied pair counts 0."""
     return float(tau(*_paired(reconstructed_scores, ranker_scores))[0])
 
 
-def weighted_fidelity(reconstructed_scores: Any, ranker_scores: Any) -> float:
+def weighted_fidelity(reconstructed_scores: ArrayLike, ranker_scores: ArrayLike) -> float:
     """Each pair weighted by its distance in the reconstructed order; ties are broken at random, in expectation."""
     ranks = mid_ranks(np.stack(_paired(reconstructed_scores, ranker_scores)))
     k = ranks.shape[1]
     return float(12 * np.prod(ranks - (k + 1) / 2, axis=0).sum() / max(k**3 - k, 1))
 
 
-def _paired(reconstructed_scores: Any, ranker_scores: Any) -> tuple[np.ndarray, np.ndarray]:
-    first, second = np.asarray(reconstructed_scores, dtype=float), np.asarray(ranker_scores, dtype=float)
+def _paired(reconstructed_scores: ArrayLike, ranker_scores: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    first = np.asarray(reconstructed_scores, dtype=float)
+    second = np.asarray(ranker_scores, dtype=float)
     if first.ndim != 1 or first.shape != second.shape or not len(first):
         raise InputError(f"expected two lists of scores of one length, not of shapes {first.shape} and {second.shape}")
     if np.isnan(first).any() or np.isnan(second).any():
@@ -37,71 +62,87 @@ def _paired(reconstructed_scores: Any, ranker_scores: Any) -> tuple[np.ndarray, 
     return first, second
 
 
-def top_terms(values: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """The features of largest absolute attribution: never a zero, and ties by seed."""
-    shuffled = np.random.default_rng([seed, len(values)]).permutation(len(values))
-    best = shuffled[np.argsort(-np.abs(values[shuffled]), kind="stable")[:count]]
-    return best[values[best] != 0]
-
-
-@dataclass
-class Trial:
-    """An explanation to score. `repeat` is the same explainer's under the next seed."""
-
-    game: Game
-    values: np.ndarray
-    seed: int = 0
-    repeat: np.ndarray | None = None
-
-    def top(self, count: int = TOP_TERMS) -> np.ndarray:
-        return top_terms(self.values, count, self.seed)
-
-    def reconstruct(self, count: int = TOP_TERMS, features: np.ndarray | None = None) -> np.ndarray:
-        top = self.top(count)
-        parts = (self.game.instance.presence if features is None else features)[:, top] * self.values[top]
-        # Sums that are equal must tie, whatever order they were added in.
-        return (parts.sum(1) / (np.abs(parts).max(initial=0) or 1)).round(10)
-
-    @cached_property
-    def reconstructed(self) -> np.ndarray:
-        return self.reconstruct()
-
-    def agreement(self, count: int, keep: bool) -> float:
-        """Tau between the unmasked order and the ranker's order with only, or without, the top terms."""
-        coalition = np.full((1, len(self.values)), not keep)
-        coalition[0, self.top(count)] = keep
-        return float(tau(self.game.scores(coalition)[:, 0], self.game.payoff.unmasked).mean())
-
-
 def shared_top_terms(first: np.ndarray, second: np.ndarray, seed: int) -> float:
-    ours, theirs = set(top_terms(first, TOP_TERMS, seed)), set(top_terms(second, TOP_TERMS, seed + 1))
+    ours = set(top_terms(first, TOP_TERMS, seed))
+    theirs = set(top_terms(second, TOP_TERMS, seed + 1))
     return len(ours & theirs) / max(len(ours), len(theirs)) if ours or theirs else 1.0
 
 
+@states(MetricTraits("Stability", needs_repeat=True))
 def stability(trial: Trial) -> float:
     assert trial.repeat is not None
     return shared_top_terms(trial.values, trial.repeat, trial.seed)
 
 
-Metric = Callable[[Trial], float]
+def _of_reconstruction(label: str, compare: Callable[[ArrayLike, ArrayLike], float]) -> Metric:
+    return states(MetricTraits(label))(lambda trial: compare(trial.reconstructed, trial.game.payoff.unmasked))
+
+
+def _agreement(label: str, keep: bool) -> Metric:
+    points = {float(count): partial(Trial.agreement, count=count, keep=keep) for count in CURVE}
+    traits = MetricTraits(label, lower_is_better=not keep, points=points)
+    return states(traits)(lambda trial: trial.agreement(TOP_TERMS, keep))
+
+
+def _area(label: str, keep: bool) -> Metric:
+    @states(MetricTraits(label, lower_is_better=not keep))
+    def mean_height(trial: Trial) -> float:
+        return float(np.trapezoid([trial.agreement(count, keep) for count in CURVE], CURVE) / np.ptp(CURVE))
+
+    return mean_height
+
+
+def _value_at(column: int, chance: float, trial: Trial) -> float:
+    return value_prediction(trial.masks[chance], trial.values, column)
+
+
+def _order_at(chance: float, trial: Trial) -> float:
+    if trial.by_document is None:
+        return np.nan
+    return order_prediction(trial.masks[chance], trial.by_document, trial.intercepts)
+
+
+def _prediction(label: str, score_at: Callable[[float, Trial], float], needs_by_document: bool = False) -> Metric:
+    points = {chance: partial(score_at, chance) for chance in CHANCES}
+    traits = MetricTraits(label, needs_masks=True, needs_by_document=needs_by_document, points=points)
+    return states(traits)(lambda trial: float(np.mean([point(trial) for point in points.values()])))
+
+
 METRICS: dict[str, Metric] = {
-    "fidelity": lambda trial: fidelity(trial.reconstructed, trial.game.payoff.unmasked),
-    "weighted_fidelity": lambda trial: weighted_fidelity(trial.reconstructed, trial.game.payoff.unmasked),
-    "preservation": lambda trial: trial.agreement(TOP_TERMS, keep=True),
-    "deletion": lambda trial: trial.agreement(TOP_TERMS, keep=False),
+    "fidelity": _of_reconstruction("Fidelity", fidelity),
+    "weighted_fidelity": _of_reconstruction("Weighted fidelity", weighted_fidelity),
+    "preservation": _agreement("Preservation", keep=True),
+    "deletion": _agreement("Deletion", keep=False),
+    "preservation_area": _area("Preservation area", keep=True),
+    "deletion_area": _area("Deletion area", keep=False),
+    "prediction": _prediction("Prediction of NDCG", partial(_value_at, GREM_COLUMN)),
+    "prediction_tau": _prediction("Prediction of tau", partial(_value_at, TAU_COLUMN)),
+    "prediction_order": _prediction("Prediction of the order", _order_at, needs_by_document=True),
     "stability": stability,
 }
-LOWER_IS_BETTER = ("deletion",)
 
 
 def find_metric(name: str) -> Metric:
     return METRICS[name] if name in METRICS else resolve("metric", name, dict.fromkeys(METRICS, ""))
 
 
+def traits_of_metric(metric: Metric, name: str = "") -> MetricTraits:
+    return getattr(metric, "traits", MetricTraits(name))
+
+
+def metric_traits(name: str) -> MetricTraits:
+    """Of a metric, or of one of its points."""
+    whole, _, point = name.partition("@")
+    traits = traits_of_metric(find_metric(whole), whole)
+    return replace(traits, label=f"{traits.label} at {point}", points={}) if point else traits
+
+
 def evaluate(trial: Trial, metrics: Sequence[str]) -> dict[str, float]:
-    """Preservation and deletion come with their curves, named like `preservation@3`."""
+    """Each metric, and then their points."""
     scores = {name: float(find_metric(name)(trial)) for name in metrics}
-    for name, keep in [("preservation", True), ("deletion", False)]:
-        if name in metrics:
-            scores |= {f"{name}@{count}": trial.agreement(count, keep) for count in CURVE}
+    for name in metrics:
+        scores |= {f"{name}@{at:g}": float(point(trial)) for at, point in metric_traits(name).points.items()}
     return scores
+
+
+LOWER_IS_BETTER = tuple(name for name in METRICS if metric_traits(name).lower_is_better)
