@@ -56,6 +56,8 @@ def test_masking_deletes_every_form_of_a_term_from_the_query_and_the_documents()
         ("don't U.S. 3.5%", ["don't", "u.", "3.5"]),
         ("ok 👍", ["ok", "👍"]),
         ("I is as", ["i", "is", "as"]),
+        ("C++, C# or C; C++11 a+b", ["c++", "c#", "or", "c", "c++", "11", "a", "b"]),
+        ("İzmir izmir m² m³ co\u00adop", ["izmir", "izmir", "m²", "m³", "co\u00adop"]),
     ],
 )
 def test_words(text, terms):
@@ -70,6 +72,24 @@ def test_other_analyzers():
         "雨",
     ]
     assert {term for _, _, term in make_analyzer("german")("Häuser Haus")} == {"haus"}
+
+
+def test_an_abbreviation_ends_no_sentence_and_a_line_does():
+    text = "A heading\nDr. Smith 👍 paid in the U.S. in May, e.g. for tea.  He left.\n\n"
+    assert [text[start:end] for start, end, _ in sentences(text)] == [
+        "A heading\n",
+        "Dr. Smith 👍 paid in the U.S. in May, e.g. for tea.  ",
+        "He left.\n\n",
+    ]
+
+
+def test_languages_that_differ_by_a_sign_are_three_features():
+    def ranker(pairs):
+        return [3 * ("C++" in text) + 2 * ("C#" in text) + ("C " in text) for _, text in pairs]
+
+    explanation = rankshap.explain("jobs", ["C++ jobs", "C# jobs", "C jobs"], ranker)
+    assert set(explanation.words) == {"C++", "C#", "C", "jobs"}
+    assert explanation.attributions["c++"] > explanation.attributions["c#"] > explanation.attributions["c"]
 
 
 def test_terms_are_shown_as_written():

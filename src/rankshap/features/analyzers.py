@@ -4,22 +4,26 @@ from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 
 import regex
+import sentencex
 import Stemmer
 
+from rankshap.features.boundaries import LETTERS, word_pattern
 from rankshap.registry import resolve, unknown
 
 Span = tuple[int, int, str]
 Analyzer = Callable[[str], Sequence[Span]]
 
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-_LETTERS = rf"[[\p{{L}}\p{{N}}\p{{M}}_]--{_UNSPACED}--\p{{Katakana}}]+"
-_JOINER = r"(?<=\p{L})['’.:](?=\p{L})|(?<=\d)['’.,;](?=\d)"
-# Unicode word boundaries as Lucene draws them, except that unspaced scripts split into characters.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{LB=Complex_Context}]"
+_LETTERS = rf"{LETTERS}[[\p{{L}}\p{{No}}\p{{Nl}}]--{_UNSPACED}--\p{{WB=Katakana}}]"
+_NAME_ENDING = r"(?<=\p{L})(?:\+\+|[+#](?!\w))"  # C++, C#, Na+
+# No word ends inside one of Lucene's tokens, except that unspaced scripts split into characters.
 WORD = regex.compile(
-    rf"{_LETTERS}(?:(?:{_JOINER}){_LETTERS})*|[\p{{Katakana}}ー]+|(?={_UNSPACED}|\p{{Extended_Pictographic}})\X",
+    rf"{word_pattern(_LETTERS)}(?:{_NAME_ENDING})?|(?={_UNSPACED}|\p{{Extended_Pictographic}}|\p{{WB=Regional_Indicator}})\X",
     regex.VERSION1,
 )
-_SENTENCE = regex.compile(r"(?s)\S.*?(?:[.!?]+[\"')\]”’]*(?=\s)|[。！？]+|(?=\n)|\Z)")
+_SURROGATE = regex.compile(r"\p{Surrogate}")
+_LINE = regex.compile(r"[^\n]+")
+_MOST_STEMS_REMEMBERED = 2**16
 
 STOP_WORDS = frozenset(
     "a an and are as at be but by for if in into is it no not of on or such that the their then there these they "
@@ -31,7 +35,7 @@ STOP_WORDS = frozenset(
 def _stemmer(language: str) -> Callable[[str], str]:
     algorithm = Stemmer.Stemmer(language)
 
-    @lru_cache(maxsize=200_000)
+    @lru_cache(maxsize=_MOST_STEMS_REMEMBERED)
     def stem(word: str) -> str:
         word = fold(word)
         return word if len(word) <= 2 else algorithm.stemWord(word)
@@ -40,16 +44,16 @@ def _stemmer(language: str) -> Callable[[str], str]:
 
 
 def fold(word: str) -> str:
-    return word.lower().replace("’", "'").removesuffix("'s")
+    return word.replace("İ", "i").lower().replace("’", "'").removesuffix("'s")
 
 
 def porter(word: str) -> str:
     return _stemmer("porter")(word)
 
 
-def _tile(text: str, pattern: regex.Pattern[str], term_of: Callable[[str], str]) -> list[Span]:
-    """One span for each match, stretched so that the spans cover the text."""
-    matches = list(pattern.finditer(text))
+def _tile(text: str, term_of: Callable[[str], str]) -> list[Span]:
+    """One span for each word, stretched so that the spans cover the text."""
+    matches = list(WORD.finditer(text))
     if not matches:
         return [(0, len(text), text.strip())] if text.strip() else []
     edges = [0, *(match.start() for match in matches[1:]), len(text)]
@@ -58,12 +62,12 @@ def _tile(text: str, pattern: regex.Pattern[str], term_of: Callable[[str], str])
 
 def words(text: str) -> list[Span]:
     """Porter-stemmed words, each with the punctuation and space after it."""
-    return _tile(text, WORD, porter)
+    return _tile(text, porter)
 
 
 def unstemmed(text: str) -> list[Span]:
     """Lower-cased words."""
-    return _tile(text, WORD, str.lower)
+    return _tile(text, str.lower)
 
 
 def content_words(text: str) -> list[Span]:
@@ -72,8 +76,17 @@ def content_words(text: str) -> list[Span]:
 
 
 def sentences(text: str) -> list[Span]:
-    """Whole sentences, for long documents."""
-    return _tile(text, _SENTENCE, str.strip)
+    """Whole sentences, for long documents. A line break ends one too, as after a heading or an item of a list."""
+    starts = []
+    for line in _LINE.finditer(_SURROGATE.sub("\ufffd", text)):
+        for found in sentencex.get_sentence_boundaries("en", line.group()):
+            if found["text"].strip():
+                starts.append(line.start() + found["start_index"])
+    edges = [0, *starts[1:], len(text)] if text.strip() else []
+    return [(start, end, text[start:end].strip()) for start, end in zip(edges, edges[1:])]
+
+
+sentences.keeps_query_whole = True  # type: ignore[attr-defined]
 
 
 def written_form(span_text: str) -> str:
@@ -98,7 +111,7 @@ def make_analyzer(analyzer: Analyzer | str | None) -> Analyzer:
         return analyzer
     if analyzer in Stemmer.algorithms():
         stem = _stemmer(analyzer)
-        return lambda text: _tile(text, WORD, stem)
+        return lambda text: _tile(text, stem)
     if analyzer not in ANALYZERS and ":" not in analyzer:
         raise unknown("analyzer", analyzer, [*ANALYZERS, *Stemmer.algorithms()])
     return resolve("analyzer", analyzer, ANALYZERS)
