@@ -1,6 +1,7 @@
 """Pyserini and ir_datasets, on local collections. `./run setup lucene` installs what these need."""
 
 import os
+import random
 import shutil
 
 import numpy as np
@@ -14,6 +15,7 @@ from rankshap.datasets.lucene import LuceneIndex, build_index
 from rankshap.datasets.trec import read_run
 from rankshap.games.build import text_game
 from rankshap.rankers.lexical.bm25 import BM25
+from rankshap.rankers.lexical.tokens import lucene_tokens
 
 pytest.importorskip("pyserini")
 
@@ -70,6 +72,31 @@ def test_bm25_equals_anserini_for_every_querys_top_100(collection, tmp_path):
         hits = dict(index.search(query, 100))
         game = text_game(query, {doc_id: texts[doc_id] for doc_id in hits}, BM25(index))
         np.testing.assert_allclose(game.payoff.unmasked, [hits[doc_id] for doc_id in game.instance.doc_ids], atol=1e-4)
+
+
+@pytest.fixture(scope="module")
+def anserini(tmp_path_factory):
+    path = tmp_path_factory.mktemp("lucene") / "index"
+    build_index([("a", "a word")], path)
+    return LuceneIndex(path)
+
+
+@pytest.mark.parametrize("name", ["msmarco-dl19", "msmarco-dl20", "time", "cranfield"])
+def test_tokens_are_lucenes_on_every_passage_and_query(name, anserini, data):
+    source = folder(data / name)
+    for text in [*source.queries().values(), *dict(source.iter_documents()).values()]:
+        assert lucene_tokens(text) == anserini.analyze(text)
+
+
+def test_tokens_are_lucenes_on_random_text(anserini):
+    draw = random.Random(0)
+    characters = "abeisSy019 .,;:'’\"_-#+\u00ad\u0301İΣςß東のカーกั한½²©™·⁄\u202f\n١ع👍❤★¸"
+    endings = "ational tional bli alli eli ization alism biliti logi icate ness ement ion ed ing eed ies s y e ll kk yy"
+    texts = ["a" * 600, "a" * 254 + ".b", "👨‍👩‍👧 👍🏽 🇩🇪 #️⃣", "צה\"ל ג'"]
+    for _ in range(3000):
+        texts.append("".join(draw.choices(characters, k=draw.randint(1, 8))))
+        texts.append("".join(draw.choices("abelyst", k=draw.randint(0, 4)) + draw.choices(endings.split(), k=2)))
+    assert [text for text in texts if lucene_tokens(text) != anserini.analyze(text)] == []
 
 
 def test_the_workflow_runs_from_an_index_through_ir_datasets(collection, tmp_path, env):

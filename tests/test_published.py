@@ -9,10 +9,12 @@ import subprocess
 import sys
 import threading
 
+import ir_measures
 import pytest
 
 import rankshap
 from rankshap.datasets import NAMED, holds_vectors, open_source, open_vectors
+from rankshap.datasets.collection import Collection
 from rankshap.errors import InputError
 from rankshap.rankers import make_ranker
 from rankshap.rankers.lexical.bm25 import BM25
@@ -117,6 +119,19 @@ def test_many_processes_download_once(requests):
 def test_a_file_deleted_from_the_cache_comes_back(mirror):
     (NAMED["dl19"]["published"].fetch() / "statistics.json").unlink()
     assert open_source({"name": "dl19"}).statistics().documents == 8_841_823
+
+
+@pytest.mark.parametrize(("name", "ndcg"), [("dl19", 0.5058), ("dl20", 0.4796)])
+def test_bm25_is_anserinis_on_the_whole_of_ms_marco(name, ndcg, mirror):
+    collection = Collection(open_source({"name": name}))
+    ranker = collection.ready(BM25())
+    scores = {}
+    for query_id, texts in collection.candidates(collection.queries, 100).items():
+        scores[query_id] = dict(zip(texts, ranker([(collection.queries[query_id], text) for text in texts.values()])))
+    errors = [abs(scores[key][hit.doc_id] - hit.score) for key, hits in collection.run.items() for hit in hits]
+    assert max(errors) < 0.001
+    qrels = {key: {doc_id: int(grade) for doc_id, grade in grades.items()} for key, grades in collection.qrels.items()}
+    assert (ir_measures.nDCG @ 10).calc_aggregate(qrels, scores) == pytest.approx(ndcg, abs=0.001)
 
 
 def test_bm25_takes_statistics_from_a_file(tmp_path):

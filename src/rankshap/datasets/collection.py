@@ -10,7 +10,7 @@ from rankshap.datasets.source import Source, check_shared_ids
 from rankshap.datasets.trec import Hit, Qrels, Run
 from rankshap.errors import InputError
 from rankshap.rankers.base import Ranker
-from rankshap.rankers.lexical.bm25 import Index, MemoryIndex, StatedIndex
+from rankshap.rankers.lexical.index import Index, MemoryIndex, StatedIndex
 from rankshap.registry import unknown
 
 MOST_DOCUMENTS_IN_MEMORY = 300_000

@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from rankshap.errors import InputError, MissingExtra, require
+from rankshap.rankers.lexical.index import K1, B
+from rankshap.rankers.lexical.tokens import remembering
 
 _DOCUMENTS_AT_ONCE = 5000
 _HEAP = "-Xmx2g"
@@ -58,14 +60,18 @@ class LuceneIndex:
             raise InputError(f"{folder} is not a Lucene index")
         java = _java()
         self._searcher = java("io.anserini.search.SimpleSearcher")(str(folder))
-        self._searcher.set_bm25(0.9, 0.4)
+        self._searcher.set_bm25(K1, B)
         self._reader = java("io.anserini.index.IndexReaderUtils").getReader(str(folder))
         self._analyzer, self._term = java("io.anserini.analysis.AnalyzerUtils"), java("org.apache.lucene.index.Term")
+        self._tokens = remembering(self.analyze)
         self.n_documents = self._reader.getDocCount("contents")
         self.mean_length = self._reader.getSumTotalTermFreq("contents") / max(self.n_documents, 1)
 
     def tokens(self, text: str) -> list[str]:
-        return list(self._analyzer.analyze(text).toArray())
+        return self._tokens(text)
+
+    def analyze(self, text: str) -> list[str]:
+        return self._analyzer.analyze(text).toArray()
 
     def document_frequency(self, token: str) -> int:
         return self._reader.docFreq(self._term("contents", token))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rankshap.datasets.texts import read_texts
-from rankshap.rankers.lexical.bm25 import MemoryIndex
+from rankshap.rankers.lexical.index import MemoryIndex
 from rankshap.registry import choose
 
 FOLDER = Path(__file__).parent

@@ -1,116 +1,21 @@
 """BM25 as Anserini computes it."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, lru_cache
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from rankshap import progress
-from rankshap.features.analyzers import STOP_WORDS, WORD, fold, porter
 from rankshap.features.documents import Document
 from rankshap.features.masking import Pieces
 from rankshap.rankers.base import Pair, Traits
-from rankshap.rankers.lexical.bm25_masked import MaskedBM25, length_factor, length_factors, saturation
+from rankshap.rankers.lexical.bm25_masked import MaskedBM25, length_factor, saturation
+from rankshap.rankers.lexical.index import K1, B, Index, MemoryIndex, StatedIndex, idf
 from rankshap.rankers.lexical.statistics import Statistics, read_statistics
 from rankshap.rankers.pairs import CachingScorer, PairRanker
 from rankshap.rankers.scorers import Cost, Scorer
 from rankshap.storage import PathLike
-
-K1 = 0.9  # Anserini's defaults
-B = 0.4
-
-
-class Index(Protocol):
-    """A collection's tokens and statistics. Empty documents count in neither figure."""
-
-    n_documents: int
-    mean_length: float
-
-    def tokens(self, text: str) -> list[str]: ...
-
-    def document_frequency(self, token: str) -> int: ...
-
-    def search(self, query: str, depth: int) -> list[tuple[str, float]]: ...
-
-
-@lru_cache(maxsize=200_000)
-def _token(word: str) -> str | None:
-    return None if fold(word) in STOP_WORDS else porter(word)
-
-
-class MemoryIndex:
-    """For collections that fit in memory. Needs no Java."""
-
-    def __init__(self, documents: Iterable[tuple[str, str]]) -> None:
-        self._doc_ids: list[str] = []
-        self._postings: dict[str, list[int]] = defaultdict(list)
-        self._lengths: list[int] = []
-        for number, (doc_id, text) in enumerate(documents):
-            tokens = self.tokens(text)
-            for token in tokens:
-                self._postings[token].append(number)
-            self._doc_ids.append(doc_id)
-            self._lengths.append(len(tokens))
-        self.n_documents = int(np.count_nonzero(self._lengths))
-        self.mean_length = sum(self._lengths) / self.n_documents if self.n_documents else 1.0
-
-    def tokens(self, text: str) -> list[str]:
-        return [token for token in map(_token, WORD.findall(text)) if token]
-
-    def document_frequency(self, token: str) -> int:
-        return len(set(self._postings.get(token, ())))
-
-    def search(self, query: str, depth: int) -> list[tuple[str, float]]:
-        return self.search_by(self, query, depth)
-
-    def search_by(self, statistics: Index, query: str, depth: int) -> list[tuple[str, float]]:
-        scores = np.zeros(len(self._doc_ids))
-        factors = length_factors(max(self._lengths), K1, B, statistics.mean_length)[self._lengths]
-        for token, count in Counter(self.tokens(query)).items():
-            frequencies = np.bincount(np.array(self._postings.get(token, []), dtype=int), minlength=len(scores))
-            scores += count * idf(statistics, token) * frequencies / (frequencies + factors)
-        found = sorted(np.flatnonzero(scores), key=lambda number: (-scores[number], self._doc_ids[number]))
-        return [(self._doc_ids[number], float(scores[number])) for number in found[:depth]]
-
-
-class StatedIndex:
-    """The statistics of a whole collection, of which `open_sample` indexes the part that is at hand.
-
-    A token that the statistics do not list is taken to be as common in the whole as it is in that part.
-    """
-
-    def __init__(self, statistics: Statistics, open_sample: Callable[[], Index]) -> None:
-        self.n_documents = int(statistics.documents)
-        self.mean_length = statistics.tokens / statistics.documents
-        self._frequencies = statistics.document_frequencies
-        self._open_sample = open_sample
-
-    @cached_property
-    def _sample(self) -> Index:
-        return self._open_sample()
-
-    def tokens(self, text: str) -> list[str]:
-        return [token for token in map(_token, WORD.findall(text)) if token]
-
-    def is_estimated(self, token: str) -> bool:
-        return token not in self._frequencies
-
-    def document_frequency(self, token: str) -> int:
-        if not self.is_estimated(token):
-            return self._frequencies[token]
-        return round(self._sample.document_frequency(token) * self.n_documents / max(self._sample.n_documents, 1))
-
-    def search(self, query: str, depth: int) -> list[tuple[str, float]]:
-        if isinstance(self._sample, MemoryIndex):
-            return self._sample.search_by(self, query, depth)
-        return self._sample.search(query, depth)
-
-
-def idf(index: Index, token: str) -> float:
-    frequency = index.document_frequency(token)
-    return float(np.log(1 + (index.n_documents - frequency + 0.5) / (frequency + 0.5)))
 
 
 class BM25(PairRanker):
@@ -167,7 +72,7 @@ class BM25(PairRanker):
 
     def bind(self, query: Pieces, documents: Sequence[Pieces]) -> Scorer:
         index = self.index or self._stated(lambda: _index(pieces.text for pieces in documents))
-        tokens_of = _remembering(index)
+        tokens_of = index.tokens
         if isinstance(index, StatedIndex):
             unlisted = set(filter(index.is_estimated, tokens_of(query.text)))
             self._estimated = {token for token in unlisted if any(token in tokens_of(each.text) for each in documents)}
@@ -196,12 +101,6 @@ class BM25(PairRanker):
         if self.index or self._statistics:
             return []
         return ["BM25's term statistics come from these documents alone, not from a collection."]
-
-
-@lru_cache(maxsize=1)
-def _remembering(index: Index) -> Callable[[str], list[str]]:
-    """The same words and documents come back in list after list."""
-    return lru_cache(maxsize=100_000)(index.tokens)
 
 
 def _index(texts: Any) -> MemoryIndex:
