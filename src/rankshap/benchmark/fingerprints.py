@@ -1,33 +1,50 @@
 """Digests of what Snakemake cannot see, so that a change to code or to a local model reruns what depends on it."""
 
 import hashlib
-import importlib.util
-from collections.abc import Iterator
+import json
+import os
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from rankshap.benchmark.job import STAGES
+from rankshap.benchmark.reach import Symbol, digest, reached, symbol_of
+from rankshap.estimators import ESTIMATORS
+from rankshap.explainers import EXPLAINERS
+from rankshap.rankers import RANKERS, is_import_path
+from rankshap.rankers.stacks.described import entries_of, read_description
+
 _PACKAGE = Path(__file__).parents[1]
-_COMPUTING = (
-    "features",
-    "rankers",
-    "measures",
-    "games",
-    "estimators",
-    "explainers",
-    "evaluation",
-    "datasets",
-    "benchmark",
+# A job runs only the entries of these registries that its settings name.
+_REGISTRIES = frozenset(
+    {
+        Symbol("rankshap.explainers", "EXPLAINERS"),
+        Symbol("rankshap.rankers", "RANKERS"),
+        Symbol("rankshap.estimators", "ESTIMATORS"),
+    }
 )
+_ESTIMATE = Symbol("rankshap.estimators", "estimate")
+_PACKAGED_DATA = {
+    Symbol("rankshap.views.page", "templates"): "views/templates/*",
+    Symbol("rankshap.benchmark.experiments.paper", "printed"): "benchmark/experiments/paper/*.csv",
+}
+_KEYS_OF_FILES = ("type", "ranker", "model", "index", "combine")
 
 
-@cache
-def code_digest(*more_folders: str) -> str:
-    """Of the code that computes results, and of these folders too. Restyling a figure then reruns no ranker."""
-    files = [file for name in (*_COMPUTING, *more_folders) for file in sorted((_PACKAGE / name).rglob("*"))]
-    kept = (file for file in files if file.is_file() and "__pycache__" not in file.parts)
-    return hashlib.sha256(b"".join(file.read_bytes() for file in kept)).hexdigest()[:12]
+def job_digests(stage: str, settings: Mapping[str, Any]) -> dict[str, str]:
+    """Of our code that this job can run, and of the user's modules and local models."""
+    return {"code": _digest(code_of_job(stage, settings)), "user_code": settings_digest(settings)}
+
+
+def code_of_job(stage: str, settings: Mapping[str, Any]) -> frozenset[Symbol]:
+    return _reached_from(_roots(stage, settings))
+
+
+def settings_digest(settings: object) -> str:
+    """Of the user's modules, stack files and local models that these settings name."""
+    return hashlib.sha256("\n".join(_fingerprints(settings, "")).encode()).hexdigest()[:12]
 
 
 def linked_package(folder: Path) -> Path:
@@ -39,29 +56,66 @@ def linked_package(folder: Path) -> Path:
     return link.parent.absolute()
 
 
-def settings_digest(settings: Any) -> str:
-    """Of the user's modules and local models that these settings name."""
-    return hashlib.sha256(b"".join(_fingerprints(settings, ""))).hexdigest()[:12]
+def _roots(stage: str, settings: Mapping[str, Any]) -> frozenset[str]:
+    paths = [STAGES[stage]]
+    if "ranker" in settings:
+        # A stack or a plug-in may build a ranker of any type.
+        kind = settings["ranker"]["type"]
+        paths += [RANKERS[kind]] if kind in RANKERS and not _is_stack(settings["ranker"]) else RANKERS.values()
+    if stage == "explain" and settings["explainer"]["type"] in EXPLAINERS:
+        paths.append(EXPLAINERS[settings["explainer"]["type"]])
+    return frozenset(paths)
 
 
-def _fingerprints(value: Any, key: str) -> Iterator[bytes]:
-    if isinstance(value, dict):
+@cache
+def _reached_from(import_paths: frozenset[str]) -> frozenset[Symbol]:
+    symbols = reached(map(symbol_of, import_paths), _REGISTRIES)
+    if _ESTIMATE in symbols:  # estimators hand over to each other by name
+        symbols |= reached(map(symbol_of, ESTIMATORS.values()), _REGISTRIES)
+    return frozenset(symbols)
+
+
+@cache
+def _digest_of_plug_in(import_path: str) -> str:
+    """It may ask any registry for anything."""
+    return _digest(frozenset(reached([symbol_of(import_path)])))
+
+
+@cache
+def _digest(symbols: frozenset[Symbol]) -> str:
+    patterns = [pattern for symbol, pattern in _PACKAGED_DATA.items() if symbol in symbols]
+    data = [file.read_bytes() for pattern in patterns for file in sorted(_PACKAGE.glob(pattern))]
+    return hashlib.sha256(b"".join([digest(symbols).encode(), *data])).hexdigest()[:12]
+
+
+def _is_stack(entry: Mapping[str, Any]) -> bool:
+    return entry.get("type") == "stack"
+
+
+def _fingerprints(value: object, key: str) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        if _is_stack(value):
+            keys = {**value, **value.get("options", {})}
+            value = {**keys, "signals": [{"model": signal} for signal in keys.get("signals", {}).values()]}
         for name, item in value.items():
             yield from _fingerprints(item, name)
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _fingerprints(item, key)
-    elif isinstance(value, str) and key in ("model", "index") and Path(value).exists():
-        for file in sorted([Path(value), *Path(value).rglob("*")]):
-            yield repr((file.name, file.stat().st_size, file.stat().st_mtime) if file.is_file() else "").encode()
-    elif isinstance(value, str) and (key == "register" or ":" in value):
-        yield _module_source(value.partition(":")[0])
+    elif isinstance(value, str) and key in _KEYS_OF_FILES and value not in RANKERS and os.path.exists(value):
+        yield from _of_stack_file(value) if value.lower().endswith((".yaml", ".yml")) else _of_files(Path(value))
+    elif isinstance(value, str) and (key == "register" or is_import_path(value)):
+        yield _digest_of_plug_in(value)
 
 
-@cache
-def _module_source(module: str) -> bytes:
-    try:
-        spec = importlib.util.find_spec(module)
-    except (ImportError, ValueError):
-        return b""
-    return Path(spec.origin).read_bytes() if spec and spec.origin and spec.has_location else b""
+def _of_stack_file(path: str) -> Iterator[str]:
+    description = read_description(path, {})
+    yield json.dumps(description, default=str)
+    parts = [{"model": entry} for entry in entries_of(description)]
+    yield from _fingerprints([*parts, {"combine": description.get("combine")}], "")
+
+
+def _of_files(path: Path) -> Iterator[str]:
+    for file in sorted([path, *path.rglob("*")]):
+        if file.is_file():
+            yield repr((file.name, file.stat().st_size, file.stat().st_mtime))

@@ -8,6 +8,14 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 _SECONDS_BETWEEN_REPORTS = 30
+_HOMES = {
+    "lists": ("download", "docstore", "index", "model", "train", "retrieve", "rerank"),
+    "explaining": ("score", "explain", "evaluate"),
+    "experiments": ("experiment",),
+    "publishing.stages": ("tabulate", "plot"),
+    "publishing.report": ("report",),
+}
+STAGES = {stage: f"rankshap.benchmark.{home}:{stage}" for home, stages in _HOMES.items() for stage in stages}
 
 
 @dataclass

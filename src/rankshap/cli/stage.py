@@ -4,17 +4,8 @@ import argparse
 import json
 from pathlib import Path
 
-from rankshap.benchmark.job import Job
+from rankshap.benchmark.job import STAGES, Job
 from rankshap.registry import resolve
-
-_HOMES = {
-    "benchmark.lists": ("download", "docstore", "index", "model", "train", "retrieve", "rerank"),
-    "benchmark.explaining": ("score", "explain", "evaluate"),
-    "benchmark.experiments": ("experiment",),
-    "benchmark.publishing.stages": ("tabulate", "plot"),
-    "benchmark.publishing.report": ("report",),
-}
-STAGES = {stage: f"rankshap.{home}:{stage}" for home, stages in _HOMES.items() for stage in stages}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

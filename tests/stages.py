@@ -1,0 +1,50 @@
+"""The workflow's stages, called in this process on the settings that the plan gives them."""
+
+from pathlib import Path
+
+from rankshap.benchmark.config import checked_config
+from rankshap.benchmark.job import STAGES, Job
+from rankshap.benchmark.plan import Plan
+from rankshap.registry import resolve
+
+SMALL = {
+    "name": "t",
+    "datasets": [{"name": "embedded"}],
+    "rankers": [{"name": "bm25", "type": "bm25"}],
+    "sizes": [4],
+    "explainers": ["rankshap"],
+    "metrics": ["fidelity"],
+    "queries": 2,
+    "budget": 200,
+    "seed": 0,
+}
+
+
+def plan_of(**config):
+    return Plan(checked_config(SMALL | config))
+
+
+def run_stage(stage, settings, inputs, **outputs):
+    def as_lists(files):
+        return {name: paths if isinstance(paths, list) else [Path(paths)] for name, paths in files.items()}
+
+    resolve("stage", stage, STAGES)(Job(settings, as_lists(inputs), as_lists(outputs)))
+
+
+def explain_first_row(plan, folder, run=run_stage):
+    """By explainer, its attribution file for the first shard."""
+    row = next(iter(plan.rows.values()))
+    settings = {**plan.row_settings(row), "shard": 0, "depth": plan.config["depth"]}
+    ranked = {"lists": folder / "lists.json"}
+    run("retrieve", {key: value for key, value in settings.items() if key != "ranker"}, {}, result=folder / "found")
+    run("rerank", settings, {"candidates": folder / "found"}, **ranked, quality=folder / "q", trec=folder / "run")
+    files = {}
+    for name in plan.explainers_of(row.ranker):
+        shared = {}
+        if design := plan.shared_design(row.ranker, name):
+            shared["scores"] = folder / f"{design}.npz"
+            if not shared["scores"].exists():
+                run("score", {**settings, "design": design}, ranked, result=shared["scores"])
+        files[name] = folder / f"{name}.parquet"
+        run("explain", {**settings, "explainer": plan.explainer_settings(name)}, ranked | shared, result=files[name])
+    return files
