@@ -21,3 +21,6 @@ rule all:
         rules.plot.output,
         experiment_tables(),
         rules.report.output if "claims" in EXPERIMENT_ENTRIES else [],
+
+
+include: "workflow/rules/cluster.smk"
