@@ -17,6 +17,7 @@ import rankshap
 from rankshap.benchmark.publishing.stages import FIGURES
 from rankshap.datasets.embedded import FOLDER
 from rankshap.results.attribution_files import read_attributions
+from rankshap.storage import read_yaml
 
 ROOT = Path(__file__).parents[1]
 STALLING = """
@@ -83,20 +84,22 @@ def test_a_changed_config_reruns_only_what_depends_on_it(finished, change, jobs)
 
 
 @pytest.mark.parametrize(
-    "file, first",
+    "file, old, new, first",
     [
-        ("data/docs.jsonl", "retrieve"),
-        ("src/rankshap/measures/grem.py", "retrieve"),
-        ("src/rankshap/views/names.py", "tabulate"),
+        ("data/docs.jsonl", b"\n", b"\n\n", "retrieve"),
+        ("src/rankshap/explainers/shapley.py", b"1e-13", b"1e-14", "explain"),
     ],
 )
-def test_changed_data_or_code_leaves_no_stale_table(finished, file, first):
-    path, planned = finished[0] / file, finished[1]
+def test_changed_data_or_code_leaves_no_stale_table(finished, file, old, new, first):
+    folder, planned = finished
+    path = folder / file
     content, status = path.read_bytes(), path.stat()
-    path.write_bytes(content + b"\n")
+    path.write_bytes(content.replace(old, new))
     jobs = planned("-n")
-    path.write_bytes(content), os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert {first, "tabulate"} <= set(jobs) and ("explain" in jobs) == (first == "retrieve")
+    path.write_bytes(content)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    stages = ["retrieve", "rerank", "explain", "evaluate", "tabulate", "plot", "all"]
+    assert set(jobs) == set(stages[stages.index(first) :])
 
 
 def test_a_published_run_is_verified_and_a_wrong_one_is_caught(finished):
@@ -146,16 +149,24 @@ def test_a_killed_run_redoes_one_shard_and_gives_the_librarys_values(tmp_path):
             np.testing.assert_allclose(stored["attribution"], expected.attributions, atol=1e-12)
 
 
-def test_the_papers_grid_is_planned_without_a_download(tmp_path):
+def test_the_papers_grid_and_a_stack_are_planned_without_a_download(tmp_path):
     env = {**os.environ, "IR_DATASETS_HOME": str(tmp_path / "cache"), "HF_HOME": str(tmp_path / "cache")}
-    done = command("benchmark", "--configfile", "paper", "-n", "--profile", "gpu", cwd=tmp_path, env=env)
+    stack = {"name": "stack", "type": "stack", "signals": {"bm25": "bm25", "neural": "some/model"}, "sizes": [10]}
+    rankers = [*read_yaml(ROOT / "workflow/configs/paper.yaml")["rankers"], stack]
+    (tmp_path / "more.yaml").write_text(json.dumps({"rankers": rankers}))
+    cluster = ["--profile", "gpu", "--default-resources", "gpu_model=a100"]
+    done = command("benchmark", "--configfile", "paper", "more.yaml", "-n", *cluster, cwd=tmp_path, env=env)
     printed = done.stdout + done.stderr
     jobs = job_counts(printed)
-    assert 200 < sum(jobs.values()) < 2000 and jobs["download"] == jobs["docstore"] == 2
+    assert 200 < sum(jobs.values()) < 2000 and jobs["download"] == jobs["docstore"] == 2 and jobs["model"] == 4
     assert not [path for path in tmp_path.glob("cache/**/*") if path.is_file()]
-    on_gpu = re.findall(r"rule (\w+):\n(?:    .*\n)*?    wildcards: .*ranker=(\w+).*\n(?:    .*\n)*?.*gpu=1", printed)
-    assert {rule for rule, _ in on_gpu} == {"rerank", "score", "evaluate"}
-    assert {ranker for _, ranker in on_gpu} == {"bert", "t5", "llama2"}
+    described = re.findall(r"rule (\w+):\n((?:    .*\n)+)", printed)
+    assert all(("gpu_model=a100" in job) == ("gpu=1" in job) for _, job in described)
+    on_gpu = {(rule, re.search(r"ranker=(\w+)", job)[1]) for rule, job in described if "gpu=1" in job}
+    assert {rule for rule, ranker in on_gpu if ranker == "bert"} == {"rerank", "score", "evaluate"}
+    assert {ranker for _, ranker in on_gpu} == {"bert", "t5", "llama2", "stack"}
+    of_stack = [job for _, job in described if "ranker=stack" in job and "dataset=" in job]
+    assert of_stack and all("models/stack.json" in job and "/index" in job for job in of_stack)
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,11 @@ from snakemake.settings.types import DeploymentMethod
 from rankshap.errors import RankshapError
 from rankshap.benchmark.experiments import EXPERIMENTS, checked_experiments
 from rankshap.benchmark.config import checked_config
-from rankshap.benchmark.fingerprints import code_digest, linked_package, settings_digest
+from rankshap.benchmark.entries import TRAINED
+from rankshap.benchmark.fingerprints import job_digests, linked_package
 from rankshap.benchmark.plan import Plan
 from rankshap.benchmark.publishing.stages import FIGURES
+from rankshap.rankers.scorers import Cost
 
 sys.path.append(os.getcwd())
 try:
@@ -57,12 +59,12 @@ def stage(name):
     return f"{python} -m rankshap stage {name}" + " {params.settings:q} {params.files:q} 2>&1 | tee {log:q}"
 
 
-def settings(of_job, *more_code):
-    """A job's settings as a parameter, so that it reruns when they, the code or the user's modules change."""
+def settings(stage_name, of_job):
+    """A job's settings as a parameter, so that it reruns when they or the code that it runs change."""
 
     def as_json(wildcards):
         chosen = of_job(wildcards)
-        return json.dumps({**chosen, "code": code_digest(*more_code), "user_code": settings_digest(chosen)})
+        return json.dumps({**chosen, **job_digests(stage_name, chosen)})
 
     return as_json
 
@@ -97,12 +99,10 @@ def lucene_index(dataset):
 
 def ranker_inputs(dataset, ranker):
     """What must exist before this ranker can be built."""
-    kind = PLAN.rankers[ranker]["type"]
-    if kind == "bm25":
-        return {**collection(dataset), **lucene_index(dataset)}
-    if kind == "lambdarank":
+    if PLAN.rankers[ranker]["type"] == TRAINED:
         return {"model": f"{WORK}/{dataset}/{ranker}/model.txt"}
-    return {"model": f"{WORK}/models/{ranker}.json"} if PLAN.is_neural(ranker) else {}
+    models = [f"{WORK}/models/{ranker}.json"] * PLAN.traits[ranker].neural
+    return {"model": models, **collection(dataset), **lucene_index(dataset)}
 
 
 def game_inputs(dataset, ranker):
@@ -147,13 +147,19 @@ def experiment_tables(*left_out):
     return [f"{OUT}/tables/{EXPERIMENTS[name].table}.csv" for name in names]
 
 
+def experiment_settings(name):
+    return {**EXPERIMENT_ENTRIES[name], "function": f"rankshap.benchmark.experiments.{EXPERIMENTS[name].function}"}
+
+
 def experiment_inputs(name):
     entry, needs, inputs = EXPERIMENT_ENTRIES[name], EXPERIMENTS[name].needs, {}
     if "lists" in needs:
         dataset, ranker = entry["dataset"]["name"], entry["ranker"]["name"]
         inputs |= {**collection(dataset), **game_inputs(dataset, ranker)}
     if "attributions" in needs:
-        inputs["attributions"] = attribution_files([PLAN.rows[dataset, ranker, entry["size"]]], PLAN.explainers)
+        inputs["attributions"] = attribution_files(
+            [PLAN.rows[dataset, ranker, entry["size"]]], PLAN.explainers_of(ranker)
+        )
     if "results" in needs:
         inputs |= {"per_query": f"{OUT}/tables/per_query.csv", "tables": experiment_tables(name)}
     return inputs
@@ -170,7 +176,7 @@ def ranker_entry(ranker):
 
 def gpus(ranker, calls_ranker=True):
     """Only jobs that run a neural ranker ask for a GPU."""
-    wanted = ranker and calls_ranker and ranker_entry(ranker).get("gpu", PLAN.is_neural(ranker))
+    wanted = ranker and calls_ranker and ranker_entry(ranker).get("gpu", PLAN.traits[ranker].neural)
     return int(bool(wanted))
 
 
@@ -180,7 +186,7 @@ def memory(ranker, calls_ranker=True):
 
 def minutes(ranker, pairs):
     """Twice the expected time, since a scheduler kills a job that overruns."""
-    rate = ranker_entry(ranker).get("pairs_per_second", 300 if PLAN.is_neural(ranker) else 50_000)
+    rate = ranker_entry(ranker).get("pairs_per_second", 300 if PLAN.traits[ranker].cost is Cost.COSTLY else 50_000)
     return 15 + round(2 * pairs / rate / 60)
 
 
@@ -190,5 +196,5 @@ def shard_minutes(wildcards, calls_ranker=True):
     return minutes(row.ranker, calls_ranker * explanations * row.size * row.budget) + round(explanations / 2)
 
 
-def explainer_calls_ranker(wildcards):
-    return PLAN.calls_ranker(wildcards.ranker, wildcards.explainer)
+def explainer_loads_ranker(wildcards):
+    return PLAN.loads_ranker(wildcards.ranker, wildcards.explainer)

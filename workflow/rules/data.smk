@@ -19,7 +19,7 @@ rule download:
         runtime=120,
         downloads=1,
     params:
-        settings=settings(lambda wildcards: {"dataset": PLAN.datasets[wildcards.dataset]}),
+        settings=settings("download", lambda wildcards: {"dataset": PLAN.datasets[wildcards.dataset]}),
         files=files,
     shell:
         stage("download")
@@ -40,7 +40,7 @@ rule docstore:
         runtime=120,
         downloads=1,
     params:
-        settings=settings(lambda wildcards: {"dataset": PLAN.datasets[wildcards.dataset]}),
+        settings=settings("docstore", lambda wildcards: {"dataset": PLAN.datasets[wildcards.dataset]}),
         files=files,
     shell:
         stage("docstore")
@@ -74,7 +74,7 @@ rule index:
         mem_mb=4000,
         runtime=240,
     params:
-        settings=settings(lambda wildcards: {"dataset": PLAN.datasets[wildcards.dataset]}),
+        settings=settings("index", lambda wildcards: {"dataset": PLAN.datasets[wildcards.dataset]}),
         files=files,
     shell:
         stage("index")
@@ -92,7 +92,7 @@ rule model:
         mem_mb=2000,
         runtime=60,
     params:
-        settings=settings(lambda wildcards: {"ranker": PLAN.rankers[wildcards.ranker]}),
+        settings=settings("model", lambda wildcards: {"ranker": PLAN.rankers[wildcards.ranker]}),
         files=files,
     shell:
         stage("model")

@@ -16,7 +16,7 @@ for experiment_name in EXPERIMENT_ENTRIES:
             mem_mb=memory(experiment_ranker(experiment_name)),
             runtime=240,
         params:
-            settings=settings(lambda wildcards, name=experiment_name: EXPERIMENT_ENTRIES[name]),
+            settings=settings("experiment", lambda wildcards, name=experiment_name: experiment_settings(name)),
             files=files,
         shell:
             stage("experiment")

@@ -13,7 +13,7 @@ rule score:
         mem_mb=lambda wildcards: memory(wildcards.ranker),
         runtime=lambda wildcards: shard_minutes(wildcards),
     params:
-        settings=settings(lambda wildcards: {**shard_settings(wildcards), "design": wildcards.design}),
+        settings=settings("score", lambda wildcards: {**shard_settings(wildcards), "design": wildcards.design}),
         files=files,
     shell:
         stage("score")
@@ -30,12 +30,13 @@ rule explain:
     conda:
         ENV
     resources:
-        gpu=lambda wildcards: gpus(wildcards.ranker, explainer_calls_ranker(wildcards)),
-        mem_mb=lambda wildcards: memory(wildcards.ranker, explainer_calls_ranker(wildcards)),
-        runtime=lambda wildcards: shard_minutes(wildcards, explainer_calls_ranker(wildcards)),
+        gpu=lambda wildcards: gpus(wildcards.ranker, explainer_loads_ranker(wildcards)),
+        mem_mb=lambda wildcards: memory(wildcards.ranker, explainer_loads_ranker(wildcards)),
+        runtime=lambda wildcards: shard_minutes(wildcards, PLAN.spends(wildcards.ranker, wildcards.explainer)),
     params:
         settings=settings(
-            lambda wildcards: {**shard_settings(wildcards), "explainer": PLAN.explainers[wildcards.explainer]}
+            "explain",
+            lambda wildcards: {**shard_settings(wildcards), "explainer": PLAN.explainer_settings(wildcards.explainer)},
         ),
         files=files,
     shell:
@@ -60,7 +61,7 @@ rule evaluate:
         mem_mb=lambda wildcards: memory(wildcards.ranker),
         runtime=lambda wildcards: minutes(wildcards.ranker, 2000 * PLAN.draw(wildcards.dataset, wildcards.ranker)[0]),
     params:
-        settings=settings(evaluate_settings),
+        settings=settings("evaluate", evaluate_settings),
         files=files,
     shell:
         stage("evaluate")

@@ -13,12 +13,13 @@ rule retrieve:
         runtime=60,
     params:
         settings=settings(
+            "retrieve",
             lambda wildcards: {
                 "dataset": PLAN.datasets[wildcards.dataset],
                 "seed": PLAN.config["seed"],
                 "queries": int(wildcards.queries),
                 "depth": int(wildcards.depth),
-            }
+            },
         ),
         files=files,
     shell:
@@ -39,7 +40,7 @@ rule train:
         mem_mb=4000,
         runtime=60,
     params:
-        settings=settings(lambda wildcards: PLAN.game_settings(wildcards.dataset, wildcards.ranker)),
+        settings=settings("train", lambda wildcards: PLAN.game_settings(wildcards.dataset, wildcards.ranker)),
         files=files,
     shell:
         stage("train")
@@ -63,11 +64,12 @@ rule rerank:
         runtime=lambda wildcards: minutes(wildcards.ranker, 1000 * PLAN.draw(wildcards.dataset, wildcards.ranker)[0]),
     params:
         settings=settings(
+            "rerank",
             lambda wildcards: {
                 "dataset": PLAN.datasets[wildcards.dataset],
                 "ranker": PLAN.rankers[wildcards.ranker],
                 "queries": max(row.queries for row in PLAN.rows_of(wildcards.dataset, wildcards.ranker)),
-            }
+            },
         ),
         files=files,
     shell:

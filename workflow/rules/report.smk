@@ -2,7 +2,9 @@ rule tabulate:
     """The tables, with bootstrap intervals over queries."""
     input:
         scores=[
-            f"{WORK}/{dataset}/{ranker}/{name}.csv" for dataset, ranker in PLAN.pairings for name in PLAN.explainers
+            f"{WORK}/{dataset}/{ranker}/{name}.csv"
+            for dataset, ranker in PLAN.pairings
+            for name in PLAN.explainers_of(ranker)
         ],
         quality=[f"{WORK}/{dataset}/{ranker}/quality.json" for dataset, ranker in PLAN.pairings],
     output:
@@ -22,7 +24,7 @@ rule tabulate:
         mem_mb=4000,
         runtime=15,
     params:
-        settings=settings(lambda wildcards: {"config": PLAN.config}, "views"),
+        settings=settings("tabulate", lambda wildcards: {"config": PLAN.config}),
         files=files,
     shell:
         stage("tabulate")
@@ -33,7 +35,7 @@ rule plot:
     input:
         summary=rules.tabulate.output.summary,
         lists=game_inputs(*PLAN.pairings[0])["lists"],
-        attributions=attribution_files([next(iter(PLAN.rows.values()))], PLAN.explainers),
+        attributions=attribution_files([next(iter(PLAN.rows.values()))], PLAN.explainers_of(PLAN.pairings[0][1])),
     output:
         **{
             name: [report(f"{OUT}/figures/{name}.png", category="Figures"), f"{OUT}/figures/{name}.pdf"]
@@ -47,7 +49,7 @@ rule plot:
         mem_mb=2000,
         runtime=15,
     params:
-        settings=settings(lambda wildcards: {}, "views"),
+        settings=settings("plot", lambda wildcards: {}),
         files=files,
     shell:
         stage("plot")
@@ -72,11 +74,11 @@ rule report:
         runtime=15,
     params:
         settings=settings(
+            "report",
             lambda wildcards: {
                 "name": PLAN.config["name"],
                 "stand_ins": EXPERIMENT_ENTRIES["claims"]["options"].get("stand_ins", {}),
             },
-            "views",
         ),
         files=files,
     shell:

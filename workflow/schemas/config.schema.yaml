@@ -32,6 +32,7 @@ $defs:
   budget: {type: integer, minimum: 4, maximum: 1000000}
   sizes: {type: array, minItems: 1, uniqueItems: true, items: {type: integer, minimum: 2, maximum: 2000}}
   metrics: {type: array, minItems: 1, uniqueItems: true, items: {type: string}}
+  names: {type: array, minItems: 1, uniqueItems: true, items: {type: string}}
   paths: {type: array, minItems: 1, items: {type: string}}
   dataset:
     type: object
@@ -69,7 +70,12 @@ $defs:
       max_length: {$ref: "#/$defs/count"}
       long_documents: {enum: [cut, maxp]}
       options: {type: object, description: "further arguments of the type"}
-      datasets: {type: array, minItems: 1, uniqueItems: true, items: {type: string}}
+      signals: {type: object, description: "this key and the next four describe a stack"}
+      combine: {type: [string, object]}
+      normalise: {type: string}
+      rrf_constant: {type: number}
+      then: {type: [array, object]}
+      datasets: {$ref: "#/$defs/names"}
       sizes: {$ref: "#/$defs/sizes"}
       queries: {$ref: "#/$defs/count"}
       budget: {$ref: "#/$defs/budget"}
@@ -86,6 +92,7 @@ $defs:
       name: {$ref: "#/$defs/name"}
       type: {type: string}
       estimator: {type: string}
+      rankers: {$ref: "#/$defs/names"}
       options: {type: object}
   experiment:
     type: object

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from rankshap.benchmark.entries import OWN_TYPES, traits_of_ranker
 from rankshap.datasets import ORIGINS
 from rankshap.errors import InputError, require
 from rankshap.estimators import ESTIMATORS
@@ -17,8 +18,10 @@ from rankshap.registry import resolve, unknown
 from rankshap.storage import read_yaml
 
 Config = dict[str, Any]
-TABLE_RANKERS = ("lambdarank", "table-model")
 _NEED_A_MODEL = ("cross-encoder", "prompted", "bi-encoder", "table-model")
+_OVERRIDES = ("datasets", "sizes", "queries", "budget", "metrics", "shard_size")
+_RESOURCES = ("gpu", "mem_mb", "pairs_per_second")
+_STACK_KEYS = {"signals", "combine", "normalise", "rrf_constant", "then"}
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the workflow inside the package; a clone has it at the top.
 WORKFLOW_ROOT = _PACKAGE / "_workflow" if (_PACKAGE / "_workflow").exists() else _PACKAGE.parents[1]
@@ -49,8 +52,17 @@ def checked_config(given: Mapping[str, Any]) -> Config:
             )
     for ranker in config["rankers"]:
         _check_ranker(ranker, config)
+    rankers = [ranker["name"] for ranker in config["rankers"]]
+    for explainer in config["explainers"]:
+        for name in set(explainer.get("rankers", ())) - set(rankers):
+            raise unknown(f"ranker of explainer '{explainer['name']}':", name, rankers)
     make_analyzer(config["analyzer"]), make_measure(config["measure"])
     return config
+
+
+def ranker_model(entry: Config) -> Config:
+    """What a ranker's entry says of the ranker itself, and not of its place in the grid or of its jobs."""
+    return {key: value for key, value in entry.items() if key not in (*_OVERRIDES, *_RESOURCES)}
 
 
 def _check_schema(config: Mapping[str, Any], schema: Config) -> None:
@@ -81,15 +93,18 @@ def _check_ranker(ranker: Config, config: Config) -> None:
     kind, datasets = ranker["type"], {dataset["name"]: dataset for dataset in config["datasets"]}
     if ":" in kind:
         resolve("ranker", kind, {})
-    elif kind not in (*RANKERS, *TABLE_RANKERS):
-        raise unknown("ranker type", kind, [*RANKERS, *TABLE_RANKERS])
+    elif kind not in (*RANKERS, *OWN_TYPES):
+        raise unknown("ranker type", kind, [*RANKERS, *OWN_TYPES])
     if kind in _NEED_A_MODEL and "model" not in ranker:
         raise InputError(f"ranker '{ranker['name']}' needs a model")
+    for key in ranker.keys() & _STACK_KEYS if kind != "stack" else ():
+        raise InputError(f"ranker '{ranker['name']}': only a stack takes '{key}'")
+    traits = traits_of_ranker(ranker_model(ranker))
     for name in ranker.get("datasets", datasets):
         if name not in datasets:
             raise unknown(f"dataset of ranker '{ranker['name']}':", name, datasets)
-        if ("svmlight" in datasets[name]) != (kind in TABLE_RANKERS):
-            rule = f"feature vectors go with {' and '.join(TABLE_RANKERS)} only"
+        if ("svmlight" in datasets[name]) != traits.of_vectors:
+            rule = f"feature vectors go with {' and '.join(OWN_TYPES)} only"
             raise InputError(f"ranker '{ranker['name']}' cannot rank '{name}': {rule}")
     for metric in (config | ranker)["metrics"]:
         find_metric(metric)

@@ -6,19 +6,17 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from rankshap.benchmark.job import Job
-from rankshap.benchmark.lists import build_ranker
+from rankshap.benchmark.entries import as_library_entry
 from rankshap.benchmark.plan import Plan, Row
 from rankshap.datasets import open_source
 from rankshap.errors import RankerError
 from rankshap.explainers import attribute
 from rankshap.explainers.problem import Settings
 from rankshap.games.build import text_game
-from rankshap.rankers.base import Ranker
+from rankshap.rankers import ranker_of_entry
 from rankshap.rankers.lexical.bm25 import BM25
 
 _TIMED_SECONDS = 1.0
-_NEVER_TIMED = ("endpoint", "lambdarank", "table-model")  # an endpoint's calls may be paid for
 
 
 def estimate_cost(plan: Plan, timing: bool) -> pd.DataFrame:
@@ -27,7 +25,8 @@ def estimate_cost(plan: Plan, timing: bool) -> pd.DataFrame:
     for dataset, name in plan.pairings:
         grid = plan.rows_of(dataset, name)
         rate = grid[0].entry.get("pairs_per_second", np.nan)
-        if timing and np.isnan(rate) and plan.rankers[name]["type"] not in _NEVER_TIMED:
+        traits = plan.traits[name]
+        if timing and np.isnan(rate) and not traits.paid and not traits.of_vectors:
             rate = _rate_of(plan, dataset, name)
         for row in grid:
             own = _own_seconds(plan, row) * row.queries * row.repeats if timing and dataset in plan.sources else 0.0
@@ -45,11 +44,7 @@ def _sample(plan: Plan, dataset: str, size: int) -> tuple[str, dict[str, str]]:
 
 def _rate_of(plan: Plan, dataset: str, name: str) -> float:
     try:
-        ranker: Ranker = (
-            BM25()
-            if plan.rankers[name]["type"] == "bm25"
-            else build_ranker(Job({"ranker": plan.rankers[name]}, {}, {}))
-        )
+        ranker = ranker_of_entry(as_library_entry(plan.rankers[name]))
     except RankerError as error:
         print(f"'{name}' is not timed: {error}")
         return np.nan
@@ -66,7 +61,8 @@ def _own_seconds(plan: Plan, row: Row) -> float:
     query, documents = _sample(plan, row.dataset, row.size)
     game = text_game(" ".join([query, *next(iter(documents.values())).split()[:3]]), documents, BM25())
     seconds = {}
-    for name, entry in plan.explainers.items():
+    for name in plan.explainers_of(row.ranker):
+        entry = plan.explainers[name]
         if design := plan.design(name):
             fitted = design == "auto" and plan.shared_design(row.ranker, name)
             key, started = design if fitted else name, time.perf_counter()

@@ -39,10 +39,10 @@ def score(job: Job) -> None:
 
 def _play(game: Game, design: str, budget: int, seed: int) -> None:
     with held_to(game, budget) as left:
-        game.empty_scores  # noqa: B018  first, so that its calls are counted once
         if design == "kernel":
             scored_sample(game, left, seed)
-        else:
+        game.empty_scores  # noqa: B018  on its own, so that only the explainers that use it are charged, and once
+        if design != "kernel":
             estimate(game, design, left, seed)
 
 

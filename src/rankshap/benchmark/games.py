@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rankshap.benchmark.entries import build_ranker
 from rankshap.benchmark.job import Job, progress
-from rankshap.benchmark.lists import build_ranker, document_of
+from rankshap.benchmark.lists import document_of
 from rankshap.errors import InputError
 from rankshap.features.analyzers import make_analyzer
 from rankshap.features.table import TableInstance

@@ -4,15 +4,15 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable
-from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rankshap.benchmark.entries import as_library_entry, build_ranker, has_final_scores, open_collection
 from rankshap.benchmark.job import Job, progress
 from rankshap.datasets import open_source
-from rankshap.datasets.lucene import LuceneIndex, build_index
+from rankshap.datasets.lucene import build_index
 from rankshap.datasets.source import check_shared_ids
 from rankshap.datasets.svmlight import read_svmlight
 from rankshap.datasets.trec import Hit, trec_order, write_run
@@ -21,10 +21,6 @@ from rankshap.features.documents import Document
 from rankshap.rankers import ranker_of_entry
 from rankshap.rankers.base import Ranker, cut_documents
 from rankshap.rankers.lambdarank import train_lambdarank
-from rankshap.rankers.lexical.bm25 import Index, MemoryIndex
-from rankshap.rankers.scorers import Cost
-from rankshap.rankers.tabular import TableRanker
-from rankshap.registry import resolve
 from rankshap.results.saved import stored_document, stored_fields
 from rankshap.storage import write_text
 
@@ -50,27 +46,13 @@ def index(job: Job) -> None:
 
 def model(job: Job) -> None:
     """Loading a model once fills the hub's cache before many jobs want it."""
-    write_text(job.output(), json.dumps(build_ranker(job).describe()))
+    write_text(job.output(), json.dumps(ranker_of_entry(as_library_entry(job["ranker"])).describe()))
 
 
 def train(job: Job) -> None:
     parts = _vectors(job["dataset"]["svmlight"])
     options = job["ranker"].get("options", {})
     write_text(job.output(), train_lambdarank(parts["train"], parts.get("validation"), job["seed"], **options))
-
-
-def open_index(job: Job) -> Index:
-    folders = job.inputs.get("index")
-    return LuceneIndex(folders[0]) if folders else MemoryIndex(open_source(job["dataset"]).iter_documents())
-
-
-def build_ranker(job: Job) -> Any:
-    entry = job["ranker"]
-    if "svmlight" in job.settings.get("dataset", {}):
-        named = entry.get("model") or str(job.input("model"))
-        return TableRanker(resolve("ranker", named, {}) if ":" in named else named)
-    ranker = ranker_of_entry({key: value for key, value in entry.items() if key != "name"})
-    return ranker.with_collection(cache(lambda: open_index(job))) if "dataset" in job.settings else ranker
 
 
 def drawn(query_ids: Iterable[str], seed: int) -> list[str]:
@@ -86,21 +68,14 @@ def retrieve(job: Job) -> None:
 
 
 def _text_candidates(job: Job) -> dict[str, Any]:
-    source = open_source(job["dataset"])
-    run, qrels = source.run(), source.qrels()
-    queries = source.queries() if run is None else source.queries_of(run)
-    check_shared_ids(f"the judgments of '{job['dataset']['name']}'", qrels, source.queries())
-    chosen = drawn(queries, job["seed"])[: job["queries"]]
-    if run is None:
-        searcher = open_index(job)
-        run = {
-            key: [Hit(*hit) for hit in searcher.search(queries[key], job["depth"])]
-            for key in progress(chosen, "queries")
-        }
-    for query_id in (query_id for query_id in chosen if not run[query_id]):
+    collection = open_collection(job)
+    qrels = collection.source.qrels()
+    check_shared_ids(f"the judgments of '{job['dataset']['name']}'", qrels, collection.source.queries())
+    chosen = drawn(collection.queries, job["seed"])[: job["queries"]]
+    found = collection.candidates(progress(chosen, "queries"), job["depth"])
+    for query_id in (query_id for query_id in chosen if query_id not in found):
         print(f"query '{query_id}' finds no document and is left out", flush=True)
-    texts = source.texts_of({query_id: run[query_id][: job["depth"]] for query_id in chosen if run[query_id]})
-    return {"lists": [_listed(key, queries[key], texts[key], qrels.get(key, {})) for key in texts]}
+    return {"lists": [_listed(key, collection.queries[key], found[key], qrels.get(key, {})) for key in found]}
 
 
 def _listed(query_id: str, query: str, documents: dict[str, str], grades: dict[str, float]) -> dict[str, Any]:
@@ -146,7 +121,9 @@ def _table_candidates(job: Job) -> dict[str, Any]:
 
 def rerank(job: Job) -> None:
     """Each list in the ranker's order, with the texts as far as it reads them."""
-    found, ranker, run = json.loads(job.input("candidates").read_text()), build_ranker(job), {}
+    found = json.loads(job.input("candidates").read_text())
+    ranker = build_ranker(job)
+    run = {}
     found["lists"] = found["lists"][: job["queries"]]
     for listed in progress(found["lists"], "queries"):
         contents = list(listed["documents"].values())
@@ -161,9 +138,7 @@ def rerank(job: Job) -> None:
         listed["cut"] = [doc_id for doc_id, content in seen.items() if content != listed["documents"][doc_id]]
         listed["documents"] = {hit.doc_id: seen[hit.doc_id] for hit in hits}
         listed["scores"] = {hit.doc_id: hit.score for hit in hits}
-    # A costly ranker of pairs gives a shorter list the same scores, so later jobs need not load it to learn them.
-    scores_are_final = ranker.traits.pointwise and ranker.traits.cost is Cost.COSTLY
-    found |= {"ranker": ranker.describe(), "scores_are_final": scores_are_final}
+    found |= {"ranker": ranker.describe(), "scores_are_final": has_final_scores(ranker.traits)}
     write_run(job.output("trec"), run, job["ranker"]["name"])
     quality = {"dataset": job["dataset"]["name"], "ranker": job["ranker"]["name"], **_ndcg_at_10(found["lists"])}
     write_text(job.output("quality"), json.dumps({**quality, "details": found["ranker"]}))

@@ -7,16 +7,16 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
-from rankshap.benchmark.config import TABLE_RANKERS, Config
+from rankshap.benchmark.config import Config, ranker_model
+from rankshap.benchmark.entries import has_final_scores, traits_of_ranker
 from rankshap.datasets import open_source
 from rankshap.datasets.ir_datasets import IrDataset
 from rankshap.errors import InputError
+from rankshap.explainers import find_method
+from rankshap.explainers.traits import ExplainerTraits, traits_of
 from rankshap.limits import check_limit
-
-NEURAL_TYPES = ("cross-encoder", "monobert", "monot5", "rankllama", "prompted", "bi-encoder")
-_OVERRIDES = ("sizes", "queries", "budget", "metrics", "shard_size")
-_RESOURCES = ("datasets", "gpu", "mem_mb", "pairs_per_second")
-_NEVER_MASK = ("random", "query-terms", "order-fit")
+from rankshap.rankers import is_import_path
+from rankshap.rankers.scorers import Cost
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,16 @@ class Plan:
         self.rankers: dict[str, Config] = {}
         self.rows: dict[tuple[str, str, int], Row] = {}
         for entry in config["rankers"]:
-            model = {key: value for key, value in entry.items() if key not in (*_OVERRIDES, *_RESOURCES)}
+            model = ranker_model(entry)
             if self.rankers.setdefault(entry["name"], model) != model:
                 raise InputError(f"two different rankers are named '{entry['name']}'")
             for row in self._rows_of(entry):
                 if self.rows.setdefault((row.dataset, row.ranker, row.size), row) is not row:
                     raise InputError(f"ranker '{row.ranker}' is listed twice for '{row.dataset}' at size {row.size}")
+        self.traits = {name: traits_of_ranker(entry) for name, entry in self.rankers.items()}
+        self._explained = {name: self._rankers_for(name) for name in self.explainers}
+        for ranker in (ranker for ranker in self.rankers if not self.explainers_of(ranker)):
+            raise InputError(f"no explainer of this run is for the ranker '{ranker}'")
         for path in (path for name in self.datasets for path in self.files(name) if not path.exists()):
             raise InputError(f"{path} does not exist")
 
@@ -59,14 +63,38 @@ class Plan:
         chosen = self.config | entry
         for dataset in entry.get("datasets", self.datasets):
             queries = min(chosen["queries"], self._query_counts.get(dataset) or chosen["queries"])
-            shards, metrics = ceil(queries / chosen["shard_size"]), tuple(chosen["metrics"])
+            shards = ceil(queries / chosen["shard_size"])
             for size in chosen["sizes"]:
                 check_limit("budget x documents", chosen["budget"] * size)
-                yield Row(dataset, entry["name"], size, queries, chosen["budget"], metrics, shards, entry)
+                yield Row(
+                    dataset, entry["name"], size, queries, chosen["budget"], tuple(chosen["metrics"]), shards, entry
+                )
+
+    def _rankers_for(self, explainer: str) -> list[str]:
+        """Those that its entry names, or else all that it suits."""
+        named = self.explainers[explainer].get("rankers")
+        suited = [ranker for ranker in self.rankers if self._suits(explainer, ranker)]
+        for ranker in named or ():
+            # Nothing is known of the user's own ranker, so the user's word is taken.
+            if ranker not in suited and not is_import_path(self.rankers[ranker]["type"]):
+                raise InputError(f"the explainer '{explainer}' does not suit the ranker '{ranker}'")
+        if not (named or suited):
+            raise InputError(f"the explainer '{explainer}' suits none of the rankers {', '.join(self.rankers)}")
+        return named or suited
+
+    def _suits(self, explainer: str, ranker: str) -> bool:
+        traits = self.explainer_traits(explainer)
+        return traits.suits(self.traits[ranker]) and not (traits.needs_words and self.traits[ranker].of_vectors)
 
     @cached_property
     def _query_counts(self) -> dict[str, int | None]:
         return {name: source.count_queries() for name, source in self.sources.items()}
+
+    def explainer_traits(self, explainer: str) -> ExplainerTraits:
+        return traits_of(find_method(self.explainers[explainer]["type"]))
+
+    def explainers_of(self, ranker: str) -> list[str]:
+        return [name for name, rankers in self._explained.items() if ranker in rankers]
 
     def rows_of(self, dataset: str, ranker: str) -> list[Row]:
         return [row for row in self.rows.values() if (row.dataset, row.ranker) == (dataset, ranker)]
@@ -95,30 +123,27 @@ class Plan:
         queries = max(self.config["queries"], *(row.queries for row in rows))
         return queries, max(self.config["depth"], *(row.size for row in rows))
 
-    def is_neural(self, ranker: str) -> bool:
-        return self.rankers[ranker]["type"] in NEURAL_TYPES
-
     def design(self, explainer: str) -> str | None:
         """The estimator whose ranker calls this explainer uses, if it is known to use one."""
-        entry = self.explainers[explainer]
-        return {
-            "exs": "kernel",
-            "ranklime": "kernel",
-            "rankshap": entry["estimator"],
-            "rankingshap": entry["estimator"],
-        }.get(entry["type"])
+        traits = self.explainer_traits(explainer)
+        return self.explainers[explainer]["estimator"] if traits.estimates else traits.design
 
     def shared_design(self, ranker: str, explainer: str) -> str | None:
         """Cheap rankers score again sooner than they could read scores back."""
-        return None if self.rankers[ranker]["type"] in ("bm25", *TABLE_RANKERS) else self.design(explainer)
+        return self.design(explainer) if self.traits[ranker].cost is Cost.COSTLY else None
 
-    def calls_ranker(self, ranker: str, explainer: str) -> bool:
-        return self.explainers[explainer]["type"] not in _NEVER_MASK and not self.shared_design(ranker, explainer)
+    def spends(self, ranker: str, explainer: str) -> bool:
+        """Whether this explainer's own job spends a budget."""
+        return self.explainer_traits(explainer).masks and not self.shared_design(ranker, explainer)
+
+    def loads_ranker(self, ranker: str, explainer: str) -> bool:
+        return self.spends(ranker, explainer) or not has_final_scores(self.traits[ranker])
 
     def most_calls(self, row: Row) -> int:
-        """An upper bound on the pairs that the explainers score for this row."""
-        designs = {self.shared_design(row.ranker, name) for name in self.explainers} - {None}
-        passes = len(designs) + sum(self.calls_ranker(row.ranker, name) for name in self.explainers)
+        """An upper bound on the pairs that the explainers have each signal score for this row."""
+        explainers = self.explainers_of(row.ranker)
+        designs = {self.shared_design(row.ranker, name) for name in explainers} - {None}
+        passes = len(designs) + sum(self.spends(row.ranker, name) for name in explainers)
         worlds = self.datasets[row.dataset].get("svmlight", {"background": 1}).get("background", 100)
         return passes * row.repeats * row.queries * row.size * row.budget * worlds
 
@@ -136,3 +161,7 @@ class Plan:
             "shards": row.shards,
         }
         return {**self.game_settings(row.dataset, row.ranker), **sizes}
+
+    def explainer_settings(self, explainer: str) -> Config:
+        """Without what only says where it runs."""
+        return {key: value for key, value in self.explainers[explainer].items() if key != "rankers"}

@@ -1,0 +1,44 @@
+"""A ranker's entry in a config: what is known of it beforehand, and the ranker that a job builds from it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rankshap.benchmark.job import Job
+from rankshap.datasets import open_source
+from rankshap.datasets.collection import Collection
+from rankshap.rankers import is_import_path, ranker_of_entry, traits_of_entry
+from rankshap.rankers.base import Ranker, Traits
+from rankshap.rankers.scorers import Cost
+from rankshap.rankers.tabular import TableRanker
+from rankshap.registry import resolve
+
+Entry = Mapping[str, Any]
+TRAINED = "lambdarank"
+# The types that only the workflow has, beside the library's.
+OWN_TYPES = {TRAINED: TableRanker.traits, "table-model": TableRanker.traits}
+
+
+def as_library_entry(entry: Entry) -> dict[str, Any]:
+    return {key: value for key, value in entry.items() if key != "name"}
+
+
+def traits_of_ranker(entry: Entry) -> Traits:
+    return OWN_TYPES.get(entry["type"]) or traits_of_entry(as_library_entry(entry))
+
+
+def has_final_scores(traits: Traits) -> bool:
+    """A costly ranker of pairs gives a shorter list the same scores, so later jobs need not load it to learn them."""
+    return traits.pointwise and traits.cost is Cost.COSTLY
+
+
+def open_collection(job: Job) -> Collection:
+    lucene = job.input("index") if job.inputs.get("index") else None
+    return Collection(open_source(job["dataset"]), lucene, most_in_memory=None)
+
+
+def build_ranker(job: Job) -> Ranker | TableRanker:
+    entry = job["ranker"]
+    if entry["type"] in OWN_TYPES:
+        named = entry.get("model") or str(job.input("model"))
+        return TableRanker(resolve("ranker", named, {}) if is_import_path(named) else named)
+    return open_collection(job).ready(ranker_of_entry(as_library_entry(entry)))
