@@ -1,12 +1,7 @@
 # Learning to rank, set up as in Heuss, de Rijke and Anand (SIGIR 2025): LambdaRank on fold 1 of MQ2008.
 name: mq2008
 datasets:
-  - name: mq2008
-    svmlight:
-      train: [data/mq2008/S1.txt, data/mq2008/S2.txt, data/mq2008/S3.txt]
-      validation: data/mq2008/S4.txt
-      test: data/mq2008/S5.txt
-      background: 100
+  - {name: mq2008}
 rankers:
   - {name: lambdarank, type: lambdarank}
 sizes: [200]  # more than any query has, so each list is whole

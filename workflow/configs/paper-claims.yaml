@@ -1,10 +1,10 @@
 # The published run: the paper's claims on public collections and small models.
-# docs/reproducing.md says where the three folders come from, and what the run costs.
+# docs/reproducing.md says what it costs.
 name: paper-claims
 datasets:
-  - {name: dl19, path: data/msmarco-dl19}
-  - {name: dl20, path: data/msmarco-dl20}
-  - {name: time, path: data/time}
+  - {name: dl19}
+  - {name: dl20}
+  - {name: time}
 rankers:
   - {name: bm25, type: bm25, sizes: [10], metrics: &all [fidelity, weighted_fidelity, preservation, deletion, stability]}
   - {name: bm25, type: bm25, sizes: [20, 100]}

@@ -87,7 +87,9 @@ def dataset_files(dataset):
 
 
 def collection(dataset):
-    return {"data": dataset_files(dataset), "ready": [f"{WORK}/{dataset}/docstore.done"] * PLAN.needs_download(dataset)}
+    last_step = "docstore" if PLAN.needs_docstore(dataset) else "download"
+    ready = [f"{WORK}/{dataset}/{last_step}.done"] * PLAN.needs_download(dataset)
+    return {"data": dataset_files(dataset), "ready": ready}
 
 
 def lucene_index(dataset):

@@ -5,7 +5,7 @@ localrules:
 
 
 rule download:
-    """Fetch a collection through ir_datasets, on the machine that has the network."""
+    """Fetch a collection on the machine that has the network."""
     input:
         data=lambda wildcards: dataset_files(wildcards.dataset),
     output:

@@ -29,7 +29,7 @@ rule retrieve:
 rule train:
     """Train LambdaRank on feature vectors."""
     input:
-        data=lambda wildcards: dataset_files(wildcards.dataset),
+        unpack(lambda wildcards: collection(wildcards.dataset)),
     output:
         result=f"{WORK}/{{dataset}}/{{ranker}}/model.txt",
     log:

@@ -41,6 +41,8 @@ $defs:
     properties:
       name: {$ref: "#/$defs/name"}
       path: {type: string}
+      id_column: {type: string}
+      text_columns: {$ref: "#/$defs/names"}
       ir_datasets: {type: string}
       query_field: {type: string}
       run: {type: string}
@@ -57,7 +59,7 @@ $defs:
           validation: {type: string}
           test: {type: string}
           background: {$ref: "#/$defs/count"}
-    dependentRequired: {register: [ir_datasets], options: [loader]}
+    dependentRequired: {register: [ir_datasets], options: [loader], id_column: [path], text_columns: [path]}
   ranker:
     type: object
     additionalProperties: false

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rankshap.benchmark.entries import OWN_TYPES, traits_of_ranker
-from rankshap.datasets import ORIGINS
+from rankshap.datasets import ORIGINS, holds_vectors
 from rankshap.errors import InputError, require
 from rankshap.estimators import ESTIMATORS
 from rankshap.evaluation.metrics import find_metric
@@ -103,7 +103,7 @@ def _check_ranker(ranker: Config, config: Config) -> None:
     for name in ranker.get("datasets", datasets):
         if name not in datasets:
             raise unknown(f"dataset of ranker '{ranker['name']}':", name, datasets)
-        if ("svmlight" in datasets[name]) != traits.of_vectors:
+        if holds_vectors(datasets[name]) != traits.of_vectors:
             rule = f"feature vectors go with {' and '.join(OWN_TYPES)} only"
             raise InputError(f"ranker '{ranker['name']}' cannot rank '{name}': {rule}")
     for metric in (config | ranker)["metrics"]:

@@ -1,11 +1,13 @@
-"""A ranker's entry in a config: what is known of it beforehand, and the ranker that a job builds from it."""
+"""The entries of rankers and datasets in a config: what is known of them beforehand, and what a job builds."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from rankshap.benchmark.job import Job
-from rankshap.datasets import open_source
+from rankshap.datasets import holds_vectors, open_source, open_vectors
 from rankshap.datasets.collection import Collection
+from rankshap.datasets.source import Source
+from rankshap.datasets.vectors import VectorSource
 from rankshap.rankers import is_import_path, ranker_of_entry, traits_of_entry
 from rankshap.rankers.base import Ranker, Traits
 from rankshap.rankers.scorers import Cost
@@ -13,6 +15,7 @@ from rankshap.rankers.tabular import TableRanker
 from rankshap.registry import resolve
 
 Entry = Mapping[str, Any]
+_BACKGROUND_ROWS = 100
 TRAINED = "lambdarank"
 # The types that only the workflow has, beside the library's.
 OWN_TYPES = {TRAINED: TableRanker.traits, "table-model": TableRanker.traits}
@@ -29,6 +32,15 @@ def traits_of_ranker(entry: Entry) -> Traits:
 def has_final_scores(traits: Traits) -> bool:
     """A costly ranker of pairs gives a shorter list the same scores, so later jobs need not load it to learn them."""
     return traits.pointwise and traits.cost is Cost.COSTLY
+
+
+def open_dataset(entry: Entry) -> Source | VectorSource:
+    return open_vectors(entry) if holds_vectors(entry) else open_source(entry)
+
+
+def background_rows(dataset: Entry) -> int:
+    """A coalition is played against each of so many rows. Text has one world."""
+    return dataset.get("svmlight", {}).get("background", _BACKGROUND_ROWS) if holds_vectors(dataset) else 1
 
 
 def open_collection(job: Job) -> Collection:

@@ -27,6 +27,7 @@ _REGISTRIES = frozenset(
 )
 _ESTIMATE = Symbol("rankshap.estimators", "estimate")
 _PACKAGED_DATA = {
+    Symbol("rankshap.datasets", "NAMED"): "datasets/published/*.json",
     Symbol("rankshap.views.page", "templates"): "views/templates/*",
     Symbol("rankshap.benchmark.experiments.paper", "printed"): "benchmark/experiments/paper/*.csv",
 }

@@ -7,14 +7,18 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from rankshap.benchmark.entries import as_library_entry, build_ranker, has_final_scores, open_collection
+from rankshap.benchmark.entries import (
+    as_library_entry,
+    background_rows,
+    build_ranker,
+    has_final_scores,
+    open_collection,
+    open_dataset,
+)
 from rankshap.benchmark.job import Job, progress
-from rankshap.datasets import open_source
+from rankshap.datasets import holds_vectors, open_source, open_vectors
 from rankshap.datasets.lucene import build_index
-from rankshap.datasets.source import check_shared_ids
-from rankshap.datasets.svmlight import read_svmlight
 from rankshap.datasets.trec import Hit, trec_order, write_run
 from rankshap.errors import InputError, require
 from rankshap.features.documents import Document
@@ -24,18 +28,14 @@ from rankshap.rankers.lambdarank import train_lambdarank
 from rankshap.results.saved import stored_document, stored_fields
 from rankshap.storage import write_text
 
-BACKGROUND_ROWS = 100
-
 
 def download(job: Job) -> None:
-    source: Any = open_source(job["dataset"])
-    source.download()
+    open_dataset(job["dataset"]).download()
     write_text(job.output(), "")
 
 
 def docstore(job: Job) -> None:
-    source: Any = open_source(job["dataset"])
-    source.build_docstore()
+    open_source(job["dataset"]).build_docstore()
     write_text(job.output(), "")
 
 
@@ -50,7 +50,7 @@ def model(job: Job) -> None:
 
 
 def train(job: Job) -> None:
-    parts = _vectors(job["dataset"]["svmlight"])
+    parts = open_vectors(job["dataset"]).parts()
     options = job["ranker"].get("options", {})
     write_text(job.output(), train_lambdarank(parts["train"], parts.get("validation"), job["seed"], **options))
 
@@ -61,7 +61,7 @@ def drawn(query_ids: Iterable[str], seed: int) -> list[str]:
 
 
 def retrieve(job: Job) -> None:
-    found = _table_candidates(job) if "svmlight" in job["dataset"] else _text_candidates(job)
+    found = _table_candidates(job) if holds_vectors(job["dataset"]) else _text_candidates(job)
     if not found["lists"]:
         raise InputError(f"no query of '{job['dataset']['name']}' finds any document")
     write_text(job.output(), json.dumps(found))
@@ -69,8 +69,7 @@ def retrieve(job: Job) -> None:
 
 def _text_candidates(job: Job) -> dict[str, Any]:
     collection = open_collection(job)
-    qrels = collection.source.qrels()
-    check_shared_ids(f"the judgments of '{job['dataset']['name']}'", qrels, collection.source.queries())
+    qrels = collection.qrels
     chosen = drawn(collection.queries, job["seed"])[: job["queries"]]
     found = collection.candidates(progress(chosen, "queries"), job["depth"])
     for query_id in (query_id for query_id in chosen if query_id not in found):
@@ -90,15 +89,11 @@ def document_of(listed: dict[str, Any], doc_id: str, position: int) -> Document:
     )
 
 
-def _vectors(parts: dict[str, Any]) -> dict[str, Any]:
-    others = {name: parts[name] for name in ("validation", "test") if name in parts}
-    tables = read_svmlight([*others.values(), *parts["train"]])
-    return dict(zip(others, tables)) | {"train": tuple(map(pd.concat, zip(*tables[len(others) :])))}
-
-
 def _table_candidates(job: Job) -> dict[str, Any]:
-    parts, count = _vectors(job["dataset"]["svmlight"]), job["dataset"]["svmlight"].get("background", BACKGROUND_ROWS)
-    (features, grades), pool = parts["test"], parts["train"][0]
+    parts = open_vectors(job["dataset"]).parts()
+    count = background_rows(job["dataset"])
+    features, grades = parts["test"]
+    pool = parts["train"][0]
     if len(pool) < 2 * count:
         raise InputError(f"two backgrounds of {count} rows need more than the {len(pool)} training rows")
     rows = pool.to_numpy()[np.random.default_rng(job["seed"]).choice(len(pool), 2 * count, replace=False)]

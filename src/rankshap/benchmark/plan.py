@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from rankshap.benchmark.config import Config, ranker_model
-from rankshap.benchmark.entries import has_final_scores, traits_of_ranker
-from rankshap.datasets import open_source
-from rankshap.datasets.ir_datasets import IrDataset
+from rankshap.benchmark.entries import background_rows, has_final_scores, open_dataset, traits_of_ranker
+from rankshap.datasets import holds_vectors, open_source
 from rankshap.errors import InputError
 from rankshap.explainers import find_method
 from rankshap.explainers.traits import ExplainerTraits, traits_of
@@ -42,7 +41,7 @@ class Plan:
         self.config = config
         self.datasets = {entry["name"]: entry for entry in config["datasets"]}
         self.explainers = {entry["name"]: entry for entry in config["explainers"]}
-        self.sources = {name: open_source(entry) for name, entry in self.datasets.items() if "svmlight" not in entry}
+        self.sources = {name: open_source(entry) for name, entry in self.datasets.items() if not holds_vectors(entry)}
         self.rankers: dict[str, Config] = {}
         self.rows: dict[tuple[str, str, int], Row] = {}
         for entry in config["rankers"]:
@@ -104,13 +103,13 @@ class Plan:
         return list(dict.fromkeys((row.dataset, row.ranker) for row in self.rows.values()))
 
     def files(self, dataset: str) -> list[Path]:
-        if dataset in self.sources:
-            return self.sources[dataset].files()
-        parts = self.datasets[dataset]["svmlight"]
-        return [Path(path) for path in [*parts["train"], parts.get("validation"), parts["test"]] if path]
+        return open_dataset(self.datasets[dataset]).files()
 
     def needs_download(self, dataset: str) -> bool:
-        return isinstance(self.sources.get(dataset), IrDataset)
+        return open_dataset(self.datasets[dataset]).needs_download
+
+    def needs_docstore(self, dataset: str) -> bool:
+        return dataset in self.sources and not self.sources[dataset].is_small()
 
     def index(self, dataset: str) -> str:
         """`memory`, `lucene` for one that the workflow builds, or the folder of the user's own."""
@@ -144,7 +143,7 @@ class Plan:
         explainers = self.explainers_of(row.ranker)
         designs = {self.shared_design(row.ranker, name) for name in explainers} - {None}
         passes = len(designs) + sum(self.spends(row.ranker, name) for name in explainers)
-        worlds = self.datasets[row.dataset].get("svmlight", {"background": 1}).get("background", 100)
+        worlds = background_rows(self.datasets[row.dataset])
         return passes * row.repeats * row.queries * row.size * row.budget * worlds
 
     def game_settings(self, dataset: str, ranker: str) -> dict[str, Any]:
