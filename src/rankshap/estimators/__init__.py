@@ -24,7 +24,6 @@ _FEWEST_PAIRS = 4
 _LARGEST_QUICK_FIT = 1000  # past this budget, fitting takes a thousand times as long as a cheap ranker's walks
 _MOST_FEATURES_FROM_CACHE = 14
 _PAIRS_FROM_CACHE = 2400
-_LISTS_PER_FEATURE_FOR_KERNEL = 20  # from here on, unbiased regression is as good as a surrogate that sees only orders
 _FIRST_BUDGET_FOR_TOLERANCE = 125
 _WALKS_IN_FIRST_TRY = 32
 _EQUATIONS_PER_FEATURE_IN_FIRST_TRY = 4
@@ -34,7 +33,8 @@ def auto(game: Game, budget: int, seed: int) -> Estimate:
     """The route depends on the budget, the sizes and the kind of ranker, so a seed gives one answer."""
     instance, scorer = game.instance, game.worlds[0]
     if not scorer.by_pair:
-        if instance.unit != "word" or budget >= _LISTS_PER_FEATURE_FOR_KERNEL * instance.n_features:
+        # With few features, unbiased regression is about as good as a surrogate that sees only orders.
+        if instance.unit != "word" or budget >= instance.n_features**2:
             return kernel(game, budget, seed)
         return _find("surrogate")(game, budget, seed)
     fewest_pairs = _FEWEST_PAIRS if budget <= _LARGEST_QUICK_FIT else 1

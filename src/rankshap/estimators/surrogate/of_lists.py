@@ -21,7 +21,8 @@ from rankshap.measures.orders import mid_ranks
 # These were tuned on DL 2019, with BM25 and TinyBERT fused into an order.
 _SIZE_POWER = 1.6  # above 1, small coalitions are drawn more often: a term moves a short text most
 _LISTS_PER_REPEAT_OF_THE_ENDS = 50
-_CALIBRATION = 1.0
+_CALIBRATION = 1.35
+_DOUBT = 2.0
 _CLEAR_GAP = 9.0  # squared standard errors, past which one term's gap is believed on its own
 _MOST_WALKING_BUDGET = 500
 
@@ -109,7 +110,8 @@ def _corrected(
     trust = np.divide(prior, prior + noise_sum, out=np.zeros(m), where=prior > 0)[:, None]
     correction = trust * gaps
     correction -= trust / (trust.sum() or 1) * correction.sum(0)  # the values must still add up
-    errors = np.sqrt((1 - trust) ** 2 * (misfit * variance + clear) + trust**2 * noise)
+    doubt = _DOUBT * trust * (1 - trust) * gaps**2  # a gap that is half believed may be wholly real
+    errors = np.sqrt((1 - trust) ** 2 * (misfit * variance + clear) + trust**2 * noise + doubt)
     return Estimate(values + correction, errors, "surrogate")
 
 
