@@ -30,6 +30,7 @@ from rankshap.rankers.base import Ranker
 from rankshap.rankers.stacks.stack import Stack
 from rankshap.rankers.tabular import TableRanker
 from rankshap.results.assembly import numbers_of, texts_of
+from rankshap.results.result import CUT_QUERY_NOTE
 
 CONTENDERS = 20  # `why_above` is answered in advance for every two of this many best documents
 
@@ -93,38 +94,42 @@ def explain(
         raise InputError(f"the size must be a whole number of at least 1, not {size!r}")
     check_limit("budget x documents", request.settings.budget * min(size or len(candidates), len(candidates)))
     built = make_ranker(ranker)
-    if signal is not None and not isinstance(built, Stack):
-        raise InputError(f"only a stack has signals, and '{built.name}' is none")
+    if signal is not None:
+        if not isinstance(built, Stack):
+            raise InputError(f"only a stack has signals, and '{built.name}' is none")
+        built.signal(signal)
     analyzer_name = analyzer if isinstance(analyzer, str) else getattr(rules.analyzer, "__name__", "custom")
 
-    def explain_shown(shown: Shortlist, by_ranker: Ranker, by_rules: Rules, ranks: dict[DocId, int]) -> Explanation:
+    def explain_shown(signal_name: str | None, ranks: dict[DocId, int]) -> Explanation:
+        by_ranker = built
+        by_rules = rules
+        if signal_name is not None:
+            assert isinstance(built, Stack)
+            by_ranker = built.signal(signal_name)
+            by_rules = replace(rules, by="words" if rules.by == "signals" else rules.by)
         started = time.perf_counter()
-        game = list_game(shown, by_ranker, by_rules)
+        game = list_game(listed, by_ranker, by_rules)
         answered = request if budget is not None else request.with_default_budget(game)
         attribution = answered.attribute(game)
         provenance = {
             **answered.provenance(attribution, by_rules, started),
             "ranker": by_ranker.describe(),
             "analyzer": analyzer_name,
-            "mask_query": mask_query,
+            "mask_query": by_rules.mask_query,
             "by": by_rules.by,
             "candidates": len(candidates),
+            "included": included,
+            "signal": signal_name,
         }
-        texts = texts_of(game, shown, by_ranker, mask_query)
+        texts = texts_of(game, listed, by_ranker, by_rules.mask_query)
         notes = [*attribution.notes, *by_ranker.notes(), *_cut_notes(texts, query)]
-        numbers = numbers_of(game, attribution, [document.id for document in shown.shown])
+        numbers = numbers_of(game, attribution, [document.id for document in listed.shown])
         return Explanation(**numbers, **texts, ranks=ranks, provenance=provenance, notes=notes).attached(game)
-
-    def words_of(name: str) -> Explanation:
-        assert isinstance(built, Stack)
-        return explain_shown(listed, built.signal(name), replace(rules, by="words"), {})
 
     with watching(progress, cancel):
         listed, ranks = _shortlist(listed, built, size, included)
-        if signal is not None:
-            return words_of(signal)
-        explanation = explain_shown(listed, built, rules, ranks)
-    return explanation.with_signals(words_of) if isinstance(built, Stack) else explanation
+        explanation = explain_shown(signal, ranks if signal is None else {})
+    return explanation.with_signals(lambda name: explain_shown(name, {})) if isinstance(built, Stack) else explanation
 
 
 def explain_features(
@@ -218,7 +223,7 @@ def _cut_notes(texts: Mapping[str, Any], query: str) -> list[str]:
     if texts["cut_documents"]:
         notes.append(f"The ranker reads only the start of {len(texts['cut_documents'])} of the documents.")
     if texts["query"] != query:
-        notes.append("The ranker reads only the start of the query.")
+        notes.append(CUT_QUERY_NOTE)
     return notes
 
 

@@ -7,7 +7,8 @@ from rich.console import Console
 from rich.text import Text
 
 from rankshap.cli import options
-from rankshap.cli.inputs import memory_index, named_source
+from rankshap.cli.inputs import named_source
+from rankshap.datasets.collection import Collection
 from rankshap.errors import InputError
 from rankshap.explanation import load
 from rankshap.views.escaping import printable
@@ -36,12 +37,13 @@ def run(arguments: argparse.Namespace) -> None:
         return
     if arguments.output:
         raise InputError("--output writes the whole explanation, so it does not go with a question")
-    statistics = {"collection": memory_index(named_source(arguments.dataset))} if arguments.dataset else {}
-    ranker = options.chosen_ranker(arguments, **statistics) if arguments.ranker else None
+    ranker = options.chosen_ranker(arguments) if arguments.ranker else None
+    if ranker and arguments.dataset:
+        ranker = Collection(named_source(arguments.dataset)).ready(ranker)
     if arguments.document:
         doc_id = explanation.find_document(arguments.document)
         console.print(
-            marked_text(explanation, doc_id, longest=5000),
+            marked_text(explanation, doc_id, console, longest=5000),
             "\nPositive values lift it, negative ones sink it:",
             sep="\n",
         )

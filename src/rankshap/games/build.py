@@ -45,6 +45,10 @@ class Rules:
     contenders: int = 0
     included: Collection[str] = ()
 
+    def __post_init__(self) -> None:
+        if getattr(self.analyzer, "keeps_query_whole", False):  # as one feature, the query would be the top reason
+            object.__setattr__(self, "mask_query", False)
+
 
 @dataclass(frozen=True)
 class Shortlist:

@@ -12,6 +12,7 @@ from rankshap.features.documents import DocId
 from rankshap.registry import unknown
 
 Z_95 = 1.96
+CUT_QUERY_NOTE = "The ranker reads only the start of the query."
 
 
 @dataclass(eq=False, repr=False)
