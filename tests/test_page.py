@@ -22,6 +22,22 @@ def page(chromium, tmp_path):
     assert not chromium.execute_script("return performance.getEntriesByType('resource')")
 
 
+def bars(page):
+    values = (float(number.text.split()[0].replace("−", "-")) for number in page("#duel .number"))
+    return dict(zip((name.text for name in page("#duel .name")), values))
+
+
+@pytest.fixture
+def show(chromium, tmp_path):
+    def opened(explanation):
+        explanation.save(tmp_path / "shown.html")
+        chromium.get((tmp_path / "shown.html").as_uri())
+        return lambda selector: chromium.find_elements("css selector", selector)
+
+    yield opened
+    assert not chromium.get_log("browser")
+
+
 def test_texts_are_shown_as_written_and_never_run(page, chromium):
     assert [text.get_attribute("textContent") for text in page("#documents p")] == list(DOCUMENTS.values())
     assert "<i>cats</i>" in page("h1")[0].text and "<b>a</b>" in page("#documents li")[0].text
@@ -42,7 +58,8 @@ def test_a_term_is_chosen_by_mouse_or_keyboard(page):
 def test_two_documents_are_compared(page):
     assert page("#duel .name")[0].text == "Running"
     Select(page("#first")[0]).select_by_index(2)
-    assert {name.text for name in page("#duel .name")} == {"cats", "bad"}
+    assert bars(page).keys() == {"cats", "bad"} and max(bars(page).values()) < 0
+    assert "Document 3 is below document 2" in page("#duel-title")[0].text
 
 
 def test_a_phone_needs_no_sideways_scrolling(page, chromium):
@@ -58,3 +75,67 @@ def test_a_list_with_nothing_to_explain_says_why(chromium, tmp_path):
     chromium.get((tmp_path / "e.html").as_uri())
     assert "One document has no order" in chromium.find_element("tag name", "body").text
     assert not chromium.get_log("browser")
+
+
+def test_each_field_stands_under_its_name(show):
+    documents = {
+        "a": {"title": "Kettles", "body": "A kettle\n  boils.", "clicks": 120},
+        "b": {"title": "<i>Pans</i>", "body": "No kettle", "clicks": 3},
+        "c": {"title": "Cups", "body": "tea", "clicks": 0},
+    }
+    stack = rankshap.Stack({"bm25": "bm25", "clicks": "field:clicks"})
+    page = show(rankshap.explain("kettle", documents, stack, size=1, include=["c"]))
+    assert page("#documents li")[0].text.split("\n")[1:8] == [
+        "title",
+        "Kettles",
+        "body",
+        "A kettle",
+        "  boils.",
+        "clicks",
+        "120",
+    ]
+    assert [rank.text for rank in page(".rank")] == ["1.", "3."]
+    assert page("#which")[0].text == "The ranker's top 1 of 3 candidates, and c at rank 3."
+    page = show(rankshap.explain("kettle", documents, stack, by="signals"))
+    assert {name.text for name in page("#bars .name")} == {"bm25", "clicks"} and "which signals" in page(".lead")[
+        0
+    ].text
+    assert page(".signals")[0].text.split("\n")[2:] == ["signal clicks", "120"]
+    page = show(rankshap.explain("kettle", documents, stack, by="fields"))
+    assert "<i>Pans</i>" in page("#documents")[0].text and "clicks" in page("#bars")[0].text
+
+
+def test_back_and_a_link_restore_the_word_and_the_pair(page, chromium):
+    Select(page("#first")[0]).select_by_index(2)
+    page("#documents p .term")[0].click()
+    address, before = chromium.current_url, bars(page)
+    for come_back in (chromium.back, lambda: chromium.get(address)):
+        chromium.get("about:blank")
+        come_back()
+        assert Select(page("#first")[0]).first_selected_option.text == "3. c" and bars(page) == before
+        assert len(page("#documents p .chosen")) == 2
+
+
+@pytest.mark.parametrize(
+    "typed, marked", [("RUNS", ["run", "runs"]), ("速度", ["速", "度"]), ("wi-fi", ["wi", "fi"]), ("owl", [])]
+)
+def test_every_written_form_is_found_and_a_miss_is_said(show, typed, marked):
+    page = show(rankshap.explain("x", ["run x runs", "速度 wi-fi"], "bm25"))
+    page("#find")[0].send_keys(typed)
+    assert [mark.text for mark in page("#documents p .chosen")] == marked
+    assert ("is not on this page" in page("#status")[0].text) == (not marked)
+
+
+def test_the_page_opens_on_a_pair_that_differs_and_says_when_two_tie(show):
+    page = show(rankshap.explain("", ["cats", "cats", "dog"], linear({"cats": 1, "dog": 1 - 1e-7})))
+    assert "Document 1 is above document 3" in page("#duel-title")[0].text
+    assert [head.text.split()[-1] for head in page("#documents li > .soft")] == ["1", "1", "0.9999999"]
+    Select(page("#second")[0]).select_by_index(1)
+    assert page("#duel-title")[0].text == "These two documents tie. Nothing tells them apart."
+
+
+def test_the_page_says_what_it_shows(show):
+    page = show(rankshap.explain("cats", DOCUMENTS, "bm25", "random"))
+    assert not page(".lifts") and "none for single documents" in page("main")[0].text
+    page = show(rankshap.explain("cats", DOCUMENTS, "bm25", measure="ndcg@2", relevance={"b": 1}))
+    assert "its nDCG@2, with judgments as relevance" in page("footer")[0].text
