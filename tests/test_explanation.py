@@ -1,10 +1,12 @@
 """The object that `explain` returns, and what is stored of it."""
 
+import gc
 import io
 import json
 import pickle
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -160,3 +162,59 @@ main(["demo", "--ranker", "some/model"])
 def test_ids_and_order_of_the_input_are_kept():
     found = rankshap.explain("cat", pd.Series(["bad cat", "good cat"], index=np.array([7, 3])), RANKER)
     assert found.scores.to_dict() == {7: -1, 3: 2} and list(found.by_document) == [7, 3]
+
+
+@pytest.mark.parametrize("typed", ["AB-1234", "wi-fi", "Ann@example.org", "https://example.org/a?b=1"])
+def test_what_is_typed_as_in_the_text_can_be_deleted(typed):
+    seen = []
+
+    def ranker(pairs):
+        seen.extend(text for _, text in pairs)
+        return [len(text) for _, text in pairs]
+
+    found = rankshap.explain("order", [f"order {typed} today", "nothing"], ranker, "random")
+    assert found.without(typed.lower())["score"].max() == len("order today") and "order today" in seen
+
+
+@pytest.mark.parametrize(
+    "change, cause",
+    [
+        ({"query": "dog"}, "different queries"),
+        ({"documents": DOCUMENTS | {"a": "good dog"}}, "'a' differs"),
+        ({"measure": "rr"}, "their measure"),
+        ({"analyzer": "unstemmed"}, "their analyzer"),
+        ({"relevance": {"a": 1}}, "their relevance"),
+        ({"mask_query": False}, "their mask_query"),
+    ],
+)
+def test_only_answers_to_the_same_question_are_compared(explanation, change, cause):
+    other = rankshap.explain(**{"query": "cat", "documents": DOCUMENTS, "ranker": RANKER, "analyzer": split} | change)
+    with pytest.raises(rankshap.InputError, match=cause):
+        rankshap.compare(explanation, other)
+
+
+def test_judgments_that_join_nothing_are_an_error():
+    with pytest.raises(rankshap.InputError, match="share no id: compare 'A' with 'a'"):
+        rankshap.explain("cat", DOCUMENTS, RANKER, relevance={"A": 2})
+
+
+def test_memory_stays_flat_over_calls_on_long_documents():
+    def call(seed):
+        words = np.random.default_rng(seed).integers(500, size=(2, 5000))
+        rankshap.explain("w1", [" ".join(f"w{word}" for word in row) for row in words], "bm25", "random")
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+
+    tracemalloc.start()
+    try:
+        held = [call(seed) for seed in range(5)]
+    finally:
+        tracemalloc.stop()
+    assert held[-1] - held[1] < 200_000
+
+
+def test_a_file_of_format_version_2_opens_whole():
+    saved = rankshap.load(SAMPLES / "explanation-v2.json")
+    assert saved.documents["a"].fields == {"title": "Cats", "body": "good cat", "clicks": 3}
+    assert saved.ranks == {"a": 1, "c": 3} and saved.signals["clicks"].to_dict() == {"a": 3, "c": 0}
+    assert saved.why_above("a", "c")["attribution"].sum() == pytest.approx(1) and "Cats" in saved.to_html()

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import regex
 
 from rankshap.errors import InputError, require
 from rankshap.explainers.duel import duel
-from rankshap.features.analyzers import Span, porter
+from rankshap.features.analyzers import Span, porter, written_form
 from rankshap.features.documents import DocId, Document
 from rankshap.games.budget import SURROGATE_BUDGET
 from rankshap.games.build import Rules, list_game, whole_list
@@ -60,21 +61,30 @@ class Explanation(Result):
     def without(self, *words: str, ranker: Any = None) -> pd.DataFrame:
         """The real ranker's order once these words are deleted everywhere, beside the old one."""
         game = self._live_game(ranker)
-        kept = ~np.isin(np.array(game.instance.terms, dtype=object), [self.find_term(word) for word in words])
+        kept = ~np.isin(
+            np.array(game.instance.terms, dtype=object), [term for word in words for term in self.find_terms(word)]
+        )
         scores = pd.Series(game.scores(kept[None])[:, 0].mean(0), game.instance.doc_ids)
         after = pd.Series(scores[[str(doc_id) for doc_id in self.documents]].to_numpy(), self.scores.index)
         ranks = [each.rank(ascending=False, method="min").astype(int) for each in (after, self.scores)]
         frame = pd.DataFrame({"rank": ranks[0], "rank_before": ranks[1], "score": after, "score_before": self.scores})
         return frame.sort_values(["rank", "rank_before"])
 
-    def find_term(self, word: str) -> str:
-        """The term of a word as it was typed."""
+    def find_terms(self, typed: str) -> list[str]:
+        """The terms of a word as it was typed. `wi-fi`, a part number or an address has several."""
         terms = {text[start:end].strip().lower(): term for text, spans in self._spanned() for start, end, term in spans}
         terms |= {shown.lower(): term for term, shown in self.words.items()}
-        for candidate in (terms.get(word.lower()), word, porter(word)):
+        for candidate in (terms.get(typed.lower()), typed):
             if candidate is not None and candidate in self.words.index:
-                return candidate
-        raise InputError(f"'{word}' is not a feature of this query or these documents")
+                return [candidate]
+        pattern = regex.compile(rf"(?<!\w){regex.escape(typed.strip())}(?!\w)", regex.IGNORECASE)
+        for text, spans in self._spanned():
+            for match in pattern.finditer(text):
+                if found := [span[2] for span in spans if _is_within(text, span, match.start(), match.end())]:
+                    return found
+        if porter(typed) in self.words.index:
+            return [porter(typed)]
+        raise InputError(f"'{typed}' is not a feature of this query or these documents")
 
     def _spanned(self) -> list[tuple[str, list[tuple[int, int, str]]]]:
         return [
@@ -155,6 +165,14 @@ class Explanation(Result):
     def _repr_html_(self) -> str:
         page, style = html.escape(self.to_html()), "width:100%;height:720px;border:0"
         return f'<iframe sandbox="allow-scripts" title="Explanation" style="{style}" srcdoc="{page}"></iframe>'
+
+
+def _is_within(text: str, span: Span, first: int, last: int) -> bool:
+    """Whether the span's word, without the punctuation and space around it, lies between these two places."""
+    start, end, _ = span
+    word = written_form(text[start:end])
+    at = text.find(word, start, end)
+    return first <= at and at + len(word) <= last
 
 
 def load(path: PathLike) -> Explanation:

@@ -76,7 +76,8 @@ def check_texts(query: str, documents: Mapping[str, str]) -> None:
     check_limit("characters in all texts", sum(map(len, documents.values())))
 
 
-_words = lru_cache(maxsize=1024)(words)  # a document comes back at each list size, and for other queries
+_words = lru_cache(maxsize=1024)(words)  # a passage comes back at each list size, and for other queries
+_LONGEST_CACHED_TEXT = 1500
 
 
 def _field_spans(document: Document, analyzer: Analyzer) -> list[Span]:
@@ -93,7 +94,7 @@ def _field_spans(document: Document, analyzer: Analyzer) -> list[Span]:
 
 def _checked_spans(text: str, analyzer: Analyzer) -> list[Span]:
     if analyzer is words:
-        return _words(text)
+        return _words(text) if len(text) <= _LONGEST_CACHED_TEXT else words(text)
     spans, previous_end = sorted((int(start), int(end), str(term)) for start, end, term in analyzer(text)), 0
     for start, end, term in spans:
         if not previous_end <= start <= end <= len(text):

@@ -7,9 +7,17 @@ import numpy as np
 import pandas as pd
 
 from rankshap.errors import InputError
-from rankshap.results.result import Result
+from rankshap.results.result import CUT_QUERY_NOTE, Result
 
 _EXAMPLES = 3
+_SHARED_SETTINGS = {
+    "method": None,
+    "measure": None,
+    "relevance": None,
+    "analyzer": None,
+    "mask_query": None,
+    "by": "words",
+}
 
 
 class Comparison(NamedTuple):
@@ -19,8 +27,7 @@ class Comparison(NamedTuple):
 
 def compare(first: Result, second: Result) -> Comparison:
     """What changed between two rankers on the same documents: terms by how much they differ, and both orders."""
-    if set(first.documents) != set(second.documents) or first.provenance["method"] != second.provenance["method"]:
-        raise InputError("only explanations of the same documents, by the same method, can be compared")
+    _check_comparable(first, second)
     terms = pd.concat({"first": first.attributions, "second": second.attributions}, axis=1).fillna(0.0)
     errors = [each.standard_errors.reindex(terms.index, fill_value=0.0) for each in (first, second)]
     terms.insert(0, "word", first.words.combine_first(second.words))
@@ -31,6 +38,30 @@ def compare(first: Result, second: Result) -> Comparison:
     orders = pd.DataFrame(ranks).astype(int).sort_values(["first", "second"])
     orders = orders.assign(moved_up=orders["first"] - orders["second"])
     return Comparison(terms.sort_values("difference", key=abs, ascending=False, kind="stable"), orders)
+
+
+def _check_comparable(first: Result, second: Result) -> None:
+    """Each ranker may have cut the texts where it stops reading."""
+
+    def same_text(one: str, other: str) -> bool:
+        return one.startswith(other) or other.startswith(one)
+
+    if set(first.documents) != set(second.documents):
+        odd = next(iter(set(first.documents) ^ set(second.documents)))
+        raise InputError(f"only explanations of the same documents can be compared, and only one has '{odd}'")
+    cut = {*first.cut_documents, *second.cut_documents}
+    for doc_id, text in first.documents.items():
+        if not (text == second.documents[doc_id] or (doc_id in cut and same_text(text, second.documents[doc_id]))):
+            raise InputError(f"only explanations of the same documents can be compared, and '{doc_id}' differs")
+    is_query_cut = CUT_QUERY_NOTE in (*first.notes, *second.notes)
+    if not (first.query == second.query or (is_query_cut and same_text(first.query, second.query))):
+        raise InputError(f"these explanations have different queries: {first.query!r:.80} and {second.query!r:.80}")
+    for setting, usual in _SHARED_SETTINGS.items():
+        values = [each.provenance.get(setting, usual) for each in (first, second)]
+        if values[0] != values[1]:
+            raise InputError(
+                f"these explanations differ in their {setting}, so they cannot be compared: {values[0]} and {values[1]}"
+            )
 
 
 def summarise(explanations: Iterable[Result]) -> pd.DataFrame:
