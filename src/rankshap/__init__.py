@@ -1,6 +1,7 @@
 """Why did the ranker put documents in this order? Shapley values of words for ranked lists."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -26,6 +27,10 @@ __all__ = [
 # Searched in this order, lightest first, so that importing the package or asking for help loads next to nothing.
 _HOMES = ("errors", "progress", "features.documents", "measures.grem", "rankers", "evaluation.metrics",
           "results.comparisons", "explanation", "api", "datasets.embedded")  # fmt: skip
+
+
+if not os.access(os.path.dirname(__file__), os.W_OK):
+    importlib.import_module(f"{__name__}.compiling").provide_a_cache()
 
 
 def __getattr__(name: str) -> Any:
