@@ -1,5 +1,7 @@
 """Which masked pairs the surrogate learns from."""
 
+from math import ceil
+
 import numpy as np
 from numba import njit
 
@@ -7,6 +9,9 @@ from rankshap.features.instance import Instance
 
 _SHARE_BY_GAIN = 0.6
 _MOST_OVERDRAW = 4.0
+_QUERIES_WANTED = 80
+_CANDIDATES = 64
+_FEWEST_PAIRS_PER_QUERY = 32
 
 
 def training_pairs(instance: Instance, gains: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, ...]:
@@ -27,6 +32,43 @@ def training_pairs(instance: Instance, gains: np.ndarray, count: int, seed: int)
         overdraw = min(1.03 * overdraw * count / len(rows), _MOST_OVERDRAW)
     chosen = np.sort(rng.permutation(len(rows))[:count])
     return documents[rows[chosen]], masks[rows[chosen]], draws[chosen]
+
+
+def pairs_per_query(count: int, pairs_per_request: int) -> int:
+    """Fuller requests would leave too few queries to tell the query's terms apart."""
+    return min(pairs_per_request, max(_FEWEST_PAIRS_PER_QUERY, ceil(count / _QUERIES_WANTED)))
+
+
+def with_few_queries(
+    instance: Instance, documents: np.ndarray, masks: np.ndarray, draws: np.ndarray, pairs_per_request: int, seed: int
+) -> tuple[np.ndarray, ...]:
+    """The same pairs in groups that share one masked query, so that each group fits in one request.
+
+    A pair keeps its document's own terms and about as many query terms as it had, but which ones is the group's choice.
+    """
+    shared = instance.shared
+    if not shared or not len(documents):
+        return documents, masks, draws
+    rng = np.random.default_rng([seed, shared])
+    kept = masks[:, :shared].sum(1)
+    order = np.lexsort([rng.random(len(kept)), kept])
+    documents, masks, draws, kept = documents[order], masks[order], draws[order], kept[order]
+    size = pairs_per_query(len(documents), pairs_per_request)
+    groups = np.arange(len(documents)) // size
+    middles = np.minimum(np.arange(0, len(documents), size) + size // 2, len(documents) - 1)
+    masks[:, :shared] = _balanced_queries(kept[middles], shared, rng)[groups]
+    return documents, masks, draws
+
+
+def _balanced_queries(sizes: np.ndarray, terms: int, rng: np.random.Generator) -> np.ndarray:
+    """A mask of each size, from the terms used least so far. Of some such masks, the one least like those before."""
+    queries = np.zeros((len(sizes), terms), bool)
+    for row, size in enumerate(sizes):
+        uses = queries.sum(0) + rng.random((_CANDIDATES, terms))
+        candidates = uses.argsort(1).argsort(1) < size
+        overlaps = (candidates - size / terms) @ queries[:row].T
+        queries[row] = candidates[np.argmin((overlaps**2).sum(1))]
+    return queries
 
 
 def _distinct(instance: Instance, documents: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, ...]:

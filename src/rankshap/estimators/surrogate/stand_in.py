@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from rankshap.estimators.game import Game
-from rankshap.estimators.surrogate.design import training_pairs
+from rankshap.estimators.surrogate.design import training_pairs, with_few_queries
 from rankshap.estimators.surrogate.network import Layout, Weights, make_layout, predict_walks
 from rankshap.estimators.surrogate.quantiles import QuantileTransform
 from rankshap.estimators.surrogate.training import fit, make_examples
@@ -29,6 +29,10 @@ class Evidence:
         else:
             empty, unmasked = scorer.score_coalitions(instance, ends)
         documents, masks, draws = training_pairs(instance, game.payoff.gains, count, seed)
+        if scorer.pairs_per_request:
+            documents, masks, draws = with_few_queries(
+                instance, documents, masks, draws, scorer.pairs_per_request, seed
+            )
         scores = np.concatenate([scorer.score(documents, masks, draft=True), empty, unmasked])
         end_documents, end_masks = instance.coalition_masks(ends)
         self.instance = instance
