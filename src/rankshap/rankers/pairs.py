@@ -1,22 +1,30 @@
 """Rankers that score each (query, document) pair on its own."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from rankshap import progress
 from rankshap.features.documents import Document
 from rankshap.features.instance import Instance
 from rankshap.features.masking import MaskableTexts, Pieces
 from rankshap.rankers.base import Pair, Ranker, Traits, checked_scores
 from rankshap.rankers.scorers import PairScorer, Scorer, batches
+from rankshap.rankers.store.instances import shelf_of_instance
+from rankshap.rankers.store.shelf import Shelf, digest
+
+_PAIRS_BETWEEN_WRITES = 256
 
 
 class PairRanker(Ranker):
     """Subclasses give `score_encoded`; the rest has defaults that suit a ranker of plain text."""
 
     traits = Traits(pointwise=True)
+    stores = False  # whether its scorers keep masked pairs' scores on disk
+    pairs_per_request: int | None = None  # as `PairScorer` states it
 
     @abstractmethod
     def score_encoded(self, inputs: list[Any], rounded: bool) -> object:
@@ -57,9 +65,12 @@ class CachingScorer(PairScorer):
     def __init__(self, ranker: PairRanker, query: Pieces, documents: Sequence[Pieces]) -> None:
         self.ranker = ranker
         self.cost = ranker.traits.cost
+        self.pairs_per_request = ranker.pairs_per_request
         self._query = MaskableTexts([query])
         self._documents = MaskableTexts(documents)
         self._caches: dict[bool, dict[int, float]] = {False: {}, True: {}}
+        self._pieces = (query, documents)
+        self._shelf: Shelf | None = None
 
     def pairs(self, documents: np.ndarray, masks: np.ndarray) -> list[Pair]:
         return list(zip(self._query.masked(np.zeros_like(documents), masks), self._documents.masked(documents, masks)))
@@ -70,6 +81,9 @@ class CachingScorer(PairScorer):
     def keys(self, documents: np.ndarray, inputs: Sequence[Hashable]) -> list[int]:
         """Hashes, since holding the texts themselves would grow with the budget."""
         return list(map(hash, inputs))
+
+    def stored_key(self, document: int, encoded: Hashable, rounded: bool) -> bytes:
+        return digest(encoded, rounded)
 
     def score(self, documents: np.ndarray, masks: np.ndarray, draft: bool = False) -> np.ndarray:
         return self._score(documents, masks, self.ranker.is_rounded(draft))
@@ -84,6 +98,8 @@ class CachingScorer(PairScorer):
         keys = self.keys(documents, self.inputs(documents, masks))
         for cache in self._caches.values():
             cache.update(zip(keys, scores.tolist()))
+        if self.ranker.stores and self._shelf is None:
+            self._shelf = shelf_of_instance(self.ranker, *self._pieces, lambda: scores)
 
     def _score(self, documents: np.ndarray, masks: np.ndarray, rounded: bool) -> np.ndarray:
         cache = self._caches[rounded]
@@ -94,11 +110,37 @@ class CachingScorer(PairScorer):
             rows = list({key: row for row, key in enumerate(keys) if key not in cache}.values())
             if rows:
                 self.spend(len(rows))
-                returned = self.ranker.score_encoded([inputs[row] for row in rows], rounded)
-                fresh = checked_scores(self.ranker.name, returned, len(rows), self._namer(documents, masks, part, rows))
+                fresh = self._stored_or_asked(
+                    documents[part][rows], masks[part][rows], [inputs[row] for row in rows], rounded
+                )
                 cache.update(zip((keys[row] for row in rows), fresh.tolist()))
             scores[part] = [cache[key] for key in keys]
         return scores
 
-    def _namer(self, documents: np.ndarray, masks: np.ndarray, part: slice, rows: list[int]) -> Callable[[int], Pair]:
-        return lambda i: self.pairs(documents[part][[rows[i]]], masks[part][[rows[i]]])[0]
+    def _stored_or_asked(
+        self, documents: np.ndarray, masks: np.ndarray, inputs: list[Hashable], rounded: bool
+    ) -> np.ndarray:
+        """Stored scores use up the budget as fresh ones do, so the store never changes which pairs are drawn."""
+        ask_all = partial(self._ask, documents, masks, inputs, rounded)
+        if not self.ranker.stores:
+            return ask_all()
+        if self._shelf is None:  # a game begins with its unmasked pairs
+            self._shelf = shelf_of_instance(self.ranker, *self._pieces, ask_all, context=inputs)
+            return self._shelf.unmasked
+        keys = [self.stored_key(document, encoded, rounded) for document, encoded in zip(documents.tolist(), inputs)]
+        known = {key: float(value[0]) for key, value in self._shelf.get(keys).items()}
+        progress.advance(len(known))
+        missing = [row for row, key in enumerate(keys) if key not in known]
+        for start in range(0, len(missing), _PAIRS_BETWEEN_WRITES):
+            rows = missing[start : start + _PAIRS_BETWEEN_WRITES]
+            scores = self._ask(documents[rows], masks[rows], [inputs[row] for row in rows], rounded)
+            fresh = dict(zip((keys[row] for row in rows), scores.tolist()))
+            self._shelf.put(fresh)
+            known |= fresh
+        return np.array([known[key] for key in keys])
+
+    def _ask(self, documents: np.ndarray, masks: np.ndarray, inputs: list[Hashable], rounded: bool) -> np.ndarray:
+        returned = self.ranker.score_encoded(inputs, rounded)
+        return checked_scores(
+            self.ranker.name, returned, len(inputs), lambda i: self.pairs(documents[[i]], masks[[i]])[0]
+        )

@@ -11,15 +11,16 @@ from rankshap.features.documents import Document
 from rankshap.features.instance import Instance
 from rankshap.features.masked_documents import MaskableDocuments
 from rankshap.features.masking import Pieces
+from rankshap.rankers.agreement import differ
 from rankshap.rankers.base import Pair, Traits, checked_scores
-from rankshap.rankers.lists import ListRanker, ListScorer
+from rankshap.rankers.lists import ListRanker
 from rankshap.rankers.pairs import CachingScorer, PairRanker
 from rankshap.rankers.scorers import Scorer
+from rankshap.rankers.store.lists import StoringListScorer
+from rankshap.rankers.store.shelf import digest
 
 _MOST_PROBED_DOCUMENTS = 12
 _MASKED_COMPANIONS = 4
-_SHARE_OF_SPREAD = 1e-3  # a smaller difference is float noise
-_FLOAT32_NOISE = 1e-6
 
 
 class OpaqueRanker(ListRanker, PairRanker):
@@ -36,26 +37,29 @@ class OpaqueRanker(ListRanker, PairRanker):
         return checked_scores(self.name, returned, len(pairs), pairs.__getitem__)
 
     def bind(self, query: Pieces, documents: Sequence[Pieces]) -> Scorer:
-        return _Unprobed(self, query, documents)
+        return Unprobed(self, query, documents, self.stores)
 
 
-def differ(first: np.ndarray, second: np.ndarray, unmasked: np.ndarray) -> bool:
-    """Whether two scorings differ by more than float noise, on the scale of the unmasked scores."""
-    allowed = _SHARE_OF_SPREAD * np.ptp(unmasked) or _FLOAT32_NOISE * np.abs(unmasked).max()
-    return bool(np.any(np.abs(first - second) > allowed))
+class Unprobed(StoringListScorer):
+    """One call for each coalition, until the probes allow better."""
 
-
-class _Unprobed(ListScorer):
     ranker: OpaqueRanker
+    probes_mask_the_query = True
 
     def probed(self, instance: Instance) -> Scorer:
         unmasked = self.score_unmasked(instance)
         if self._depends_on_its_call(instance, unmasked):
-            return super().probed(instance)
-        scorer = _PairsOfDocuments(self.ranker, self.query, self.documents)
+            return self.as_lists(instance)
+        scorer = self.as_pairs()
         scorer.spend(self.calls)
         scorer.pin_unmasked(instance, unmasked)
         return scorer
+
+    def as_lists(self, instance: Instance) -> Scorer:
+        return super().probed(instance)
+
+    def as_pairs(self) -> CachingScorer:
+        return _PairsOfDocuments(self.ranker, self.query, self.documents)
 
     def _depends_on_its_call(self, instance: Instance, unmasked: np.ndarray) -> bool:
         """Rescore whole pairs among other queries and near copies, in another order; then the worst one alone."""
@@ -63,9 +67,10 @@ class _Unprobed(ListScorer):
         whole = best_first[:_MOST_PROBED_DOCUMENTS][::-1]
         companions = best_first[: min(_MASKED_COMPANIONS, len(best_first) - 1)]
         partial = np.ones((len(companions), instance.width), bool)
-        partial[:, : instance.shared : 2] = False
         partial[:, instance.shared :: 3] = False
-        partial[0, : instance.shared] = False
+        if self.probes_mask_the_query:
+            partial[:, : instance.shared : 2] = False
+            partial[0, : instance.shared] = False
         before = (len(companions) + 1) // 2
         rows = np.insert(companions, before, whole)
         masks = np.insert(partial, before, np.ones((len(whole), instance.width), bool), axis=0)
@@ -92,6 +97,10 @@ class _PairsOfDocuments(CachingScorer):
 
     def keys(self, documents: np.ndarray, inputs: Sequence[Hashable]) -> list[int]:
         return list(map(hash, zip(documents.tolist(), inputs) if self._by_identity else inputs))
+
+    def stored_key(self, document: int, encoded: Hashable, rounded: bool) -> bytes:
+        """By document too, since stored scores give the ranker no chance to show that it reads ids."""
+        return digest(document, encoded)
 
     def score(self, documents: np.ndarray, masks: np.ndarray, draft: bool = False) -> np.ndarray:
         scores = super().score(documents, masks, draft)

@@ -1,0 +1,1 @@
+"""Scores kept on disk, so that none is paid for twice."""
