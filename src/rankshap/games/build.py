@@ -17,7 +17,7 @@ from rankshap.games.parts import FieldScorer, PartsInstance, SignalScorer
 from rankshap.measures.grem import GREM, scaled
 from rankshap.measures.payoff import Payoff
 from rankshap.rankers.base import Ranker, cut_documents
-from rankshap.rankers.lexical.bm25 import MemoryIndex
+from rankshap.rankers.lexical.index import MemoryIndex
 from rankshap.rankers.scorers import Cost, Scorer
 from rankshap.rankers.stacks.scorer import StackScorer
 from rankshap.rankers.tabular import TableRanker

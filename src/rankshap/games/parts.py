@@ -9,9 +9,12 @@ import numpy as np
 from rankshap.features.documents import Document
 from rankshap.features.given import ID_FIELDS, is_missing
 from rankshap.features.instance import Instance
+from rankshap.features.masking import Pieces
 from rankshap.rankers.base import Ranker
+from rankshap.rankers.pairs import PairRanker
 from rankshap.rankers.scorers import Cost, Scorer
 from rankshap.rankers.stacks.scorer import StackScorer
+from rankshap.rankers.stacks.stack import Stack
 
 
 class PartsInstance(Instance):
@@ -67,7 +70,7 @@ class FieldScorer(Scorer):
     """An absent text is empty, an absent number takes its mean over the list, and any other value the commonest."""
 
     def __init__(self, ranker: Ranker, query: str, candidates: Sequence[Document], shown: list[int]) -> None:
-        self._ranker = ranker
+        self._ranker = _remembering(ranker)
         self._query = query
         self._candidates = candidates
         self._shown = shown
@@ -90,6 +93,30 @@ class FieldScorer(Scorer):
         self.spend(len(self._shown))
         changes = {name: self._absent[name] for name, kept in zip(self.names, coalition) if not kept}
         return self._ranker.rank(self._query, [document.edited(changes) for document in self._candidates])[self._shown]
+
+
+class _Remembering(Ranker):
+    """Most coalitions of fields differ only in values that a ranker of text never sees."""
+
+    def __init__(self, ranker: Ranker) -> None:
+        self.name = ranker.name
+        self._ranker = ranker
+        self._scores: dict[tuple[str, ...], np.ndarray] = {}
+
+    def rank(self, query: str, documents: Sequence[Document]) -> np.ndarray:
+        texts = (query, *map(str, documents))
+        if texts not in self._scores:
+            self._scores[texts] = self._ranker.rank(query, documents)
+        return self._scores[texts]
+
+    def bind(self, query: Pieces, documents: Sequence[Pieces]) -> Scorer:
+        return self._ranker.bind(query, documents)
+
+
+def _remembering(ranker: Ranker) -> Ranker:
+    if isinstance(ranker, Stack):
+        return ranker.with_each_part(_remembering)
+    return _Remembering(ranker) if isinstance(ranker, PairRanker) and ranker.traits.pointwise else ranker
 
 
 def _is_number(value: object) -> bool:

@@ -13,7 +13,7 @@ from rankshap.features.masking import Pieces
 from rankshap.rankers.scorers import Cost, Scorer
 
 if TYPE_CHECKING:
-    from rankshap.rankers.lexical.bm25 import Index
+    from rankshap.rankers.lexical.index import Index
 
 Pair = tuple[str, str]
 

@@ -14,7 +14,7 @@ from rankshap.features.masking import Pieces
 from rankshap.rankers import is_import_path, ranker_of_entry
 from rankshap.rankers.adapters.function import name_of
 from rankshap.rankers.base import Ranker, Traits
-from rankshap.rankers.lexical.bm25 import Index
+from rankshap.rankers.lexical.index import Index
 from rankshap.rankers.scorers import Scorer
 from rankshap.rankers.stacks import rules
 from rankshap.rankers.stacks.scorer import Plan, StackScorer
@@ -85,7 +85,10 @@ class Stack(Ranker):
         return changed
 
     def with_collection(self, open_index: Callable[[], Index]) -> "Stack":
-        return self._with_parts({name: part.with_collection(open_index) for name, part in self.parts.items()})
+        return self.with_each_part(lambda part: part.with_collection(open_index))
+
+    def with_each_part(self, change: Callable[[Ranker], Ranker]) -> "Stack":
+        return self._with_parts({name: change(part) for name, part in self.parts.items()})
 
     def cut(self, query: str, documents: list[str]) -> tuple[str, list[str]]:
         """As far as any signal reads. Each is bound to no more than it reads itself."""
