@@ -17,6 +17,7 @@ from rankshap.registry import choose, unknown
 RRF_CONSTANT = 60  # from Cormack, Clarke and Buettcher 2009
 _TIE_DECIMALS = 14  # sums of the same reciprocals must tie, whichever signal each came from
 _CHECKED_LISTS = 6
+_SAME_SCORE = 1e-9
 
 
 class Table(NamedTuple):
@@ -161,7 +162,7 @@ class OfTable(RowByRow):
             checked = np.unique(np.geomspace(1, count, _CHECKED_LISTS).astype(int)) - 1
             apart = self._apart(table, checked)
             together = self._together(table) if self._keeps_its_scores_alone(table, apart[0]) else None
-            if together is not None and np.allclose(together[checked], apart, rtol=1e-9, atol=0):
+            if together is not None and np.allclose(together[checked], apart, rtol=_SAME_SCORE, atol=0):
                 return together
             self.lists_per_second = self._LISTS_PER_SECOND_APART
         return self._apart(table, np.arange(count))
@@ -173,13 +174,15 @@ class OfTable(RowByRow):
             return None
 
     def _keeps_its_scores_alone(self, table: Table, scores: np.ndarray) -> bool:
-        lowest = int(scores.argmin())
-        row = np.array([[signal[0, lowest] for signal in table.signals]])
+        """Whether the first list's best and worst documents each get the same score in a table of their own."""
+        ends = [int(scores.argmin()), int(scores.argmax())]
+        rows = np.stack([signal[0, ends] for signal in table.signals], axis=-1)
         try:
             with np.errstate(all="ignore"):
-                return bool(np.isclose(self.score_rows(row, [table.doc_ids[lowest]])[0], scores[lowest], atol=0))
+                alone = [self.score_rows(row[None], [table.doc_ids[at]])[0] for row, at in zip(rows, ends)]
         except (ValueError, KeyError, IndexError, ZeroDivisionError):  # one row has no spread to divide by
             return False
+        return np.allclose(alone, scores[ends], rtol=_SAME_SCORE, atol=0)
 
     def _apart(self, table: Table, lists: np.ndarray) -> np.ndarray:
         cells = np.stack([signal[lists] for signal in table.signals], axis=-1)
