@@ -18,6 +18,7 @@ class _Two(PairScorer):
         self._documents = documents
         self._width = width
         self.caches = whole.caches
+        self.pairs_per_request = whole.pairs_per_request
 
     def score(self, documents: np.ndarray, masks: np.ndarray, draft: bool = False) -> np.ndarray:
         widened = np.pad(masks, ((0, 0), (0, self._width - masks.shape[1])))

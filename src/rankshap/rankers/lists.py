@@ -16,6 +16,7 @@ from rankshap.rankers.base import Ranker, cut_documents
 from rankshap.rankers.scorers import Scorer
 
 _FLOAT32_NOISE = 1e-6  # relative to the largest score
+_MOST_FLOAT_NOISE = 1e-4  # or a large constant in every score would make unequal ones tie
 
 
 class ListRanker(Ranker):
@@ -23,6 +24,7 @@ class ListRanker(Ranker):
 
     # The whole list of candidates, with None where a shown document stands. Empty if all of them are shown.
     surroundings: Sequence[Document | None] = ()
+    equal_texts_tie = False  # up to float noise, even though it is handed ids and fields
 
     @abstractmethod
     def score_list(self, query: str, documents: list[Document]) -> np.ndarray:
@@ -73,7 +75,9 @@ class ListScorer(Scorer):
         self.spend(len(members))
         scores = self.ranker.score_list(self.query.masked(masks[0]), listed)[places]
         progress.advance(len(members))
-        return scores if self.documents.identity_was_read else _tied_where_equal(masked, scores)
+        if self.ranker.equal_texts_tie or not self.documents.identity_was_read:
+            return _tied_where_equal(masked, scores)
+        return scores
 
     def score_unmasked_again(self, instance: Instance) -> np.ndarray:
         scores = np.empty(instance.n_documents)
@@ -146,4 +150,4 @@ def _tied_where_equal(documents: list[Document], scores: np.ndarray) -> np.ndarr
     noise = _FLOAT32_NOISE * np.abs(scores).max()
     first_score: dict[str, float] = {}
     firsts = np.array([first_score.setdefault(text, score) for text, score in zip(documents, scores)])
-    return np.where(np.abs(scores - firsts) <= min(noise, 1e-4), firsts, scores)
+    return np.where(np.abs(scores - firsts) <= min(noise, _MOST_FLOAT_NOISE), firsts, scores)

@@ -20,6 +20,8 @@ def _metadata(document: Document) -> dict[str, object]:
 
 
 class _LibraryRanker(ListRanker):
+    equal_texts_tie = True
+
     def __init__(self, reranker: Any) -> None:
         self.reranker = reranker
         self.name = type(reranker).__name__
