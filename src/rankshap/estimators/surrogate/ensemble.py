@@ -2,6 +2,7 @@
 
 import contextvars
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -17,13 +18,16 @@ MEMBERS = 8
 _MOST_STEPS = 6_000_000  # for each member, so that long documents do not take minutes
 _FEWEST_PAIRS = 16
 
+# The limit on BLAS threads is the whole process's. Two fits at once could leave it at 1 for good.
+_FITTING = threading.RLock()
+
 T = TypeVar("T")
 
 
 def each_member(work: Callable[[int, np.random.Generator], T], seed: int) -> list[T]:
     progress.begin("fitting", MEMBERS)
     results = []
-    with ThreadPoolExecutor(_threads()) as pool, threadpool_limits(1, "blas"):
+    with _FITTING, ThreadPoolExecutor(_threads()) as pool, threadpool_limits(1, "blas"):
         running = [
             pool.submit(contextvars.copy_context().run, work, number, np.random.default_rng([seed, number + 1]))
             for number in range(MEMBERS)
