@@ -5,15 +5,13 @@ import multiprocessing
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from cases import RESULTS, Case, error, load_ranker, matching
+from cases import RESULTS, Case, coverage, error, load_ranker, matching
 
 import rankshap
 
 BUDGETS = {10: (40, 60, 80, 125, 250, 1000, 5000), 100: (5, 10, 25, 100)}
 BM25_BUDGETS = (500, 1000, 2000, 5000, 20_000)
-LARGEST_TERMS = 20
 
 
 def measure(task: tuple[Case, int, int], data: Path, precision: str) -> dict[str, object]:
@@ -21,8 +19,6 @@ def measure(task: tuple[Case, int, int], data: Path, precision: str) -> dict[str
     ranker = load_ranker(case.ranker, precision)
     found = rankshap.explain(*case.texts(data), ranker, budget=budget, seed=seed, analyzer=case.analyzer)
     values, noise = case.reference(list(found.attributions.index))
-    gaps, largest = found.attributions.to_numpy() - values, np.argsort(-np.abs(values))[:LARGEST_TERMS]
-    covered = np.abs(gaps) <= 1.96 * np.hypot(found.standard_errors.to_numpy(), noise)
     return {
         "group": case.group,
         "case": case.name,
@@ -31,7 +27,7 @@ def measure(task: tuple[Case, int, int], data: Path, precision: str) -> dict[str
         "seed": seed,
         "calls": found.ranker_calls,
         "error": round(error(found.attributions.to_numpy(), values, noise), 4),
-        "coverage": covered[largest].mean(),
+        "coverage": coverage(found.attributions.to_numpy(), found.standard_errors.to_numpy(), values, noise),
     }
 
 

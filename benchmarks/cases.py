@@ -22,6 +22,7 @@ from rankshap.rankers.lexical.bm25 import MemoryIndex
 
 HERE = Path(__file__).parent
 RESULTS = HERE / "results"
+LARGEST_TERMS = 20
 MODELS = {"tinybert": "cross-encoder/ms-marco-TinyBERT-L2-v2", "minilm": "cross-encoder/ms-marco-MiniLM-L6-v2"}
 
 
@@ -43,7 +44,7 @@ class Case:
 
     @property
     def analyzer(self) -> Analyzer:
-        return ascii_words if self.dataset == "msmarco-dl19" else words
+        return ascii_words if self.dataset == "msmarco-dl19" or self.ranker not in (*MODELS, "bm25") else words
 
     def texts(self, data: Path) -> tuple[str, dict[str, str]]:
         return _texts(data / self.dataset, self.query_id, self.size)
@@ -73,6 +74,12 @@ def ascii_words(text: str) -> list[Span]:
     breaks, stem = re.escape(string.punctuation + " \t\r\n"), Stemmer.Stemmer("porter").stemWord
     matches = re.finditer(f"[{breaks}]*([^{breaks}]+)[{breaks}]*", text)
     return [(match.start(), match.end(), stem(match[1].lower()) or match[1].lower()) for match in matches]
+
+
+def coverage(estimate: np.ndarray, errors: np.ndarray, values: np.ndarray, standard_errors: np.ndarray) -> float:
+    """How many of the largest terms' 95% intervals hold the reference, allowing for its own noise."""
+    largest = np.argsort(-np.abs(values))[:LARGEST_TERMS]
+    return float((np.abs(estimate - values) <= 1.96 * np.hypot(errors, standard_errors))[largest].mean())
 
 
 def digest(terms: list[str]) -> str:
