@@ -31,14 +31,26 @@ _CANDIDATES: tuple[tuple[str, dict[str, str], int, float], ...] = (
 
 
 class _SmallGame:
-    """A ranker that adds up one weight for each word of a document."""
+    """A ranker that scores a document by its words. `rule` says how, for a reader."""
 
-    def __init__(self, texts: list[str], weights: dict[str, int]) -> None:
-        ranker = FunctionRanker(lambda pairs: [sum(weights[word] for word in text.split()) for _, text in pairs])
-        self.texts, self.weights = texts, weights
+    def __init__(self, texts: list[str], score: Callable[[list[str]], int], rule: str) -> None:
+        ranker = FunctionRanker(lambda pairs: [score(text.split()) for _, text in pairs])
+        self.texts = texts
+        self.rule = rule
         self.game = text_game("", {str(number): text for number, text in enumerate(texts)}, ranker)
         self.terms = self.game.instance.terms
         self.payoffs = self.game.payoffs(coalitions_numbered(np.arange(2 ** len(self.terms)), len(self.terms)))
+
+
+def _additive(texts: list[str], weights: dict[str, int]) -> _SmallGame:
+    return _SmallGame(texts, lambda words: sum(map(weights.__getitem__, words)), f"adding the word weights {weights}")
+
+
+def _with_a_fallback() -> _SmallGame:
+    """Alone, 'bee' lifts the one document of mean gain. That changes tau and not NDCG, which random games miss."""
+    texts = ["cat", "ant ant bee", "ant ant ant", "ant ant ant"]
+    rule = "counting 'ant', or 'bee' where there is none"
+    return _SmallGame(texts, lambda words: words.count("ant") or words.count("bee"), rule)
 
 
 @dataclass
@@ -58,7 +70,7 @@ class _Explained:
         return worth[without + (1 << feature)] - worth[without]
 
     def __str__(self) -> str:
-        return f"documents {self.small.texts}, each scored by adding the word weights {self.small.weights}"
+        return f"documents {self.small.texts}, each scored by {self.small.rule}"
 
 
 Finding = tuple[bool, str]  # whether the axiom was met, and the story if it was not
@@ -96,7 +108,7 @@ def _monotonicity(group: list[_Explained]) -> Iterator[Finding]:
     for one, other in permutations(group, 2):
         for i, term in enumerate(one.small.terms):
             if (one.contributions(i) >= other.contributions(i) - _EXACT).all():
-                story = f"'{term}' always contributes at least as much as under the weights {other.small.weights}"
+                story = f"'{term}' always contributes at least as much as when {other.small.rule}"
                 gets = f"but gets {one.values[i]:.3f} against {other.values[i]:.3f}"
                 yield one.values[i] >= other.values[i] - max(one.slack, other.slack), f"{one}: {story}, {gets}"
 
@@ -117,8 +129,9 @@ def _groups(lists_per_size: int, seed: int) -> Iterator[list[_SmallGame]]:
         lists = dict.fromkeys(tuple(sorted(" ".join(np.array(_WORDS[:m])[row]) for row in bits)) for bits in held)
         for texts in list(lists)[:lists_per_size]:
             weights = dict.fromkeys(map(tuple, rng.integers(-2, 4, (_RANKERS_PER_LIST, m)).tolist()))
-            games = [_SmallGame(list(texts), dict(zip(_WORDS, each))) for each in weights]
+            games = [_additive(list(texts), dict(zip(_WORDS, each))) for each in weights]
             yield [small for small in games if np.ptp(small.game.payoff.unmasked)]
+    yield [_with_a_fallback()]
 
 
 def axioms(job: Job, lists_per_size: int = 20) -> pd.DataFrame:
