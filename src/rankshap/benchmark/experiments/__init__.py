@@ -22,7 +22,7 @@ EXPERIMENTS = {
     "agreement": Experiment("agreement:agreement", "agreement", ("lists", "attributions")),
     "deepshap": Experiment("agreement:deepshap_references", "deepshap", ("lists", "ranker")),
     "randomisation": Experiment("randomisation:randomisation", "randomisation", ("lists", "ranker")),
-    "known-answers": Experiment("known_answers:known_answers", "known_answers", ("lists",)),
+    "known-answers": Experiment("known_answers:known_answers", "known_answers", ("lists", "ranker")),
     "sensitivity": Experiment("sensitivity:sensitivity", "sensitivity", ("lists", "ranker")),
     "study": Experiment("study_kit:kit", "study_assignment", ("lists", "attributions")),
     "claims": Experiment("claims:claims", "claims", ("results",)),
