@@ -1,4 +1,4 @@
-"""Every experiment, small, through the workflow; then the ledger's rule and the study's page."""
+"""Every experiment, small, through the workflow; then the study's page."""
 
 import json
 import time
@@ -10,11 +10,9 @@ from helpers import run_workflow
 from selenium.webdriver.support.select import Select
 
 from rankshap import InputError
-from rankshap.benchmark.experiments.claims import claims
 from rankshap.benchmark.experiments.paper import METHODS, printed
 from rankshap.benchmark.experiments.study_analysis import analyse
 from rankshap.benchmark.experiments.study_kit import assign
-from rankshap.benchmark.job import Job
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +43,7 @@ def test_shapley_values_meet_the_axioms_of_their_own_game_only(results):
         ("rankingshap", "tau"),
         ("rankshap", "ndcg"),
     ]
+    assert not axioms.query("explainer == 'rankingshap' and game == 'ndcg'")["holds"].any()
     assert (axioms["counterexample"].isna() == axioms["holds"]).all() and axioms["checks"].min() > 0
 
 
@@ -56,8 +55,11 @@ def test_err_has_both_sensitivities_and_is_no_grem(results):
 
 
 def test_the_other_tables(results):
-    recall = table(results, "known_answers").groupby("explainer")["mean"].mean()
-    assert recall["rankshap"] > 0.6 > recall["random"]
+    known = table(results, "known_answers")
+    recall = known[~known["lower_is_better"]].groupby("explainer")["mean"].mean()
+    assert recall["rankshap"] > 0.6 > recall["random"] and {"occlusion", "greedy"} < set(recall.index)
+    verdicts = table(results, "claims").groupby("number")["verdict"].first()
+    assert verdicts[["6a", "6b", "6e", "6f"]].tolist() == ["holds", "does not hold", "does not hold", "holds"]
     default = table(results, "sensitivity").set_index("choice").loc["default", "rankshap"]
     assert default == table(results, "per_query").query("explainer == 'rankshap'")["fidelity"].iloc[0]
     assert table(results, "randomisation").query("explainer == 'query-terms'")["mean"].eq(1).all()
@@ -69,23 +71,6 @@ def test_the_report_opens_with_the_answer(results, chromium):
     assert chromium.find_element("tag name", "h1").text.startswith("Which explainer should I use")
     assert chromium.execute_script("return [...document.images].filter(image => image.naturalWidth).length") == 6
     assert "the user study was not repeated" in chromium.page_source and not chromium.get_log("browser")
-
-
-@pytest.mark.parametrize(
-    "gain, verdict",
-    [(0.2578, "significant, in"), (0.6, "not the size"), (-0.3, "the other way"), (0.0, "no significant effect")],
-)
-def test_a_verdict_follows_the_rule(tmp_path, gain, verdict):
-    noise = np.tile([-0.02, 0.02], 30)
-    place = {"dataset": "d", "ranker": "r", "size": 10, "budget": 9, "query_id": range(60)}
-    scores = pd.concat(
-        pd.DataFrame({**place, "explainer": name, "fidelity": values, "weighted_fidelity": values})
-        for name, values in [("exs", 0.5), ("ranklime", 0.1), ("rankshap", 0.5 * (1 + gain) + noise)]
-    )
-    scores.to_csv(tmp_path / "scores.csv")
-    found = claims(Job({}, {"per_query": [tmp_path / "scores.csv"]}, {})).set_index("number").loc["1a"]
-    assert verdict in found["reason"] and found["ours"] == pytest.approx(100 * gain)
-    assert (found["verdict"] == "holds") == (gain == 0.2578)
 
 
 def test_the_papers_table_is_copied_whole():

@@ -1,12 +1,16 @@
 """Pieces that several experiments use."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.stats import rankdata
 
 from rankshap.benchmark.job import Job
+from rankshap.evaluation.metrics import shared_top_terms
 from rankshap.evaluation.significance import bootstrap, paired_p
 from rankshap.games.game import Game
 from rankshap.games.memory import Memory
@@ -21,19 +25,37 @@ def remembering(game: Game) -> Game:
     return game
 
 
-def correlation(first: Any, second: Any) -> float:
+def correlation(first: np.ndarray, second: np.ndarray) -> float:
     """Pearson's, over all terms; 0 if either side is constant."""
     return float(np.corrcoef(first, second)[0, 1]) if np.ptp(first) and np.ptp(second) else 0.0
 
 
-def correlation_summary(values: Iterable[float]) -> dict[str, float]:
-    """The mean over queries, its interval, and a test that it differs from a moderate correlation."""
-    array = np.fromiter(values, float)
-    return {
-        **bootstrap(array)._asdict(),
-        "p_against_0.5": paired_p(array - MODERATE_CORRELATION),
-        "queries": len(array),
-    }
+class Agreement(NamedTuple):
+    label: str
+    prefix: str  # of its columns
+    of: Callable[[np.ndarray, np.ndarray], float]
+
+
+AGREEMENTS = {
+    "pearson": Agreement("Pearson's correlation", "", correlation),
+    "spearman": Agreement("Spearman's correlation", "spearman_", lambda *both: correlation(*map(rankdata, both))),
+    "top_terms": Agreement("share of the top 7 terms", "top_terms_", partial(shared_top_terms, seed=0)),
+}
+
+
+def agreements(first: np.ndarray, second: np.ndarray) -> list[float]:
+    return [agreement.of(first, second) for agreement in AGREEMENTS.values()]
+
+
+def agreement_summary(by_query: ArrayLike) -> dict[str, float]:
+    """For each of `AGREEMENTS`, the mean over queries, its interval, and tests that it differs from a threshold."""
+    table = np.asarray(by_query, dtype=float)
+    summary = {"p_against_0": paired_p(table[:, 0]), "queries": len(table)}
+    columns = {}
+    for agreement, values in zip(AGREEMENTS.values(), table.T):
+        found = {**bootstrap(values)._asdict(), "p_against_0.5": paired_p(values - MODERATE_CORRELATION)}
+        columns |= {agreement.prefix + name: value for name, value in found.items()}
+    return columns | summary
 
 
 def place(job: Job) -> Mapping[str, Any]:

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankshap.benchmark.experiments.common import correlation, correlation_summary, place, remembering
+from rankshap.benchmark.experiments.common import agreement_summary, agreements, place, remembering
 from rankshap.benchmark.games import Games, top
 from rankshap.benchmark.job import Job, progress
 from rankshap.errors import InputError, require
-from rankshap.explainers import attribute
+from rankshap.explainers import EXPLAINERS, attribute
 from rankshap.explainers.problem import Settings
 from rankshap.games.build import text_game
 
-_METHODS = ("exs", "ranklime", "rankingshap", "rankshap", "deepshap", "query-terms", "order-fit")
+UNCHANGED = "nothing (another seed)"
+_METHODS = [name for name in EXPLAINERS if name != "random"]
 
 
 def _stages(model: Any) -> Iterator[tuple[str, list[Any]]]:
@@ -22,14 +23,14 @@ def _stages(model: Any) -> Iterator[tuple[str, list[Any]]]:
         raise InputError("the randomisation experiment needs a BERT-like cross-encoder")
     layers, embeddings = model.base_model.encoder.layer, model.base_model.embeddings
     lower = {id(weights) for part in (layers, embeddings) for weights in part.parameters()}
-    yield "nothing (another seed)", []
+    yield UNCHANGED, []
     yield "the head", [weights for weights in model.parameters() if id(weights) not in lower]
-    yield "and the upper layers", list(layers[len(layers) // 2 :].parameters())
+    yield "the head and the upper layers", list(layers[len(layers) // 2 :].parameters())
     yield "everything", [*layers[: len(layers) // 2].parameters(), *embeddings.parameters()]
 
 
 def randomisation(job: Job) -> pd.DataFrame:
-    """`mean` is the correlation with the trained ranker's attributions."""
+    """`mean` is Pearson's correlation with the trained ranker's attributions."""
     games, torch = Games(job), require("torch", "neural")
     generator = torch.Generator().manual_seed(job["seed"])
 
@@ -46,6 +47,6 @@ def randomisation(job: Job) -> pd.DataFrame:
         for weights in (weights for weights in parameters if weights.dim() > 1):
             weights.data.copy_(torch.randn(weights.shape, generator=generator) * weights.data.std().cpu())
         for method, values in explain_all(job["seed"] + 1).items():
-            summary = correlation_summary(map(correlation, trained[method], values))
+            summary = agreement_summary(list(map(agreements, trained[method], values)))
             rows.append({**place(job), "budget": job["budget"], "randomised": stage, "explainer": method, **summary})
     return pd.DataFrame(rows)
