@@ -50,7 +50,7 @@ def before():
         ("explainers/exs.py", "exs", "print()", "exs"),
         ("explainers/controls.py", "order_fit", "print()", "order-fit"),
         ("estimators/permutation.py", "permutation", "print()", "rankshap score"),
-        ("rankers/neural/hub.py", "pretrained", "print()", "neural"),
+        ("rankers/neural/loading.py", "pretrained", "print()", "neural"),
         ("views/figures.py", "save", "print()", "plot"),
     ],
 )

@@ -8,7 +8,6 @@ from helpers import relative_error
 
 import rankshap
 from rankshap import conformance, make_ranker
-from rankshap.explainers.deepshap import REFERENCES
 from rankshap.games.build import text_game
 from rankshap.rankers.neural.prompted import YES_NO_PROMPT
 
@@ -151,16 +150,16 @@ def test_a_model_that_gives_nan_is_named(checkpoints):
 
 def test_running_out_of_memory_shrinks_the_batch(checkpoints, monkeypatch):
     ranker = make_ranker(checkpoints["bert"])
-    expected, forward = masked_pairs(ranker)[1], ranker.forward
+    expected, forward = masked_pairs(ranker)[1], ranker.runtime.network.forward
 
     def cramped(ids, *others):
         if len(ids) > 1:
             raise torch.OutOfMemoryError
         return forward(ids, *others)
 
-    monkeypatch.setattr(ranker, "forward", cramped)
+    monkeypatch.setattr(ranker.runtime.network, "forward", cramped)
     np.testing.assert_allclose(masked_pairs(ranker)[1], expected, atol=1e-4)
-    assert ranker.batch_tokens < 1000
+    assert ranker.runtime.batch_tokens < 1000 and ranker.matches_library
 
 
 @pytest.mark.parametrize("estimator", ["kernel", "surrogate"])
@@ -194,13 +193,6 @@ def test_checkpoints_that_would_score_at_random_or_run_code_are_refused(checkpoi
     with pytest.raises(rankshap.RankerError, match="cannot load"):
         make_ranker(tmp_path)
     assert not (tmp_path / "ran").exists()
-
-
-@pytest.mark.parametrize("reference", REFERENCES)
-def test_deepshap_credits_the_matching_word(tinybert, reference):
-    documents = ["the jaguar is a cat", "a loaf of bread", "rain fell all day"]
-    found = rankshap.explain("jaguar", documents, tinybert, "deepshap", reference=reference, collection=documents[1:])
-    assert found.by_document[0].abs().idxmax() == "jaguar"
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")

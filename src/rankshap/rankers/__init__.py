@@ -9,16 +9,19 @@ from typing import Any
 from rankshap.errors import InputError
 from rankshap.rankers.base import Ranker, Traits
 from rankshap.rankers.maxp import best_passage
+from rankshap.rankers.store.keeping import with_store
 from rankshap.registry import check_options, choose, resolve
 
 RANKERS = {
     "bm25": "rankshap.rankers.lexical.bm25:BM25",
+    "auto": "rankshap.rankers.neural.named:named_model",
     "cross-encoder": "rankshap.rankers.neural.cross_encoder:cross_encoder",
     "monobert": "rankshap.rankers.neural.cross_encoder:monobert",
     "monot5": "rankshap.rankers.neural.prompted:monot5",
     "rankllama": "rankshap.rankers.neural.rankllama:rankllama",
-    "prompted": "rankshap.rankers.neural.prompted:prompted",
+    "prompted": "rankshap.rankers.neural.prompted:Prompted",
     "bi-encoder": "rankshap.rankers.neural.bi_encoder:BiEncoder",
+    "sparse-encoder": "rankshap.rankers.neural.bi_encoder:sparse_encoder",
     "endpoint": "rankshap.rankers.endpoint:Endpoint",
     "pyterrier": "rankshap.rankers.adapters.pyterrier:PyTerrierScorer",
     "stack": "rankshap.rankers.stacks.described:described_stack",
@@ -28,6 +31,8 @@ RANKERS = {
 _OBJECTS = {
     ("sentence_transformers", "CrossEncoder"): ("cross-encoder", "model"),
     ("sentence_transformers", "SentenceTransformer"): ("bi-encoder", "model"),
+    ("sentence_transformers", "SparseEncoder"): ("bi-encoder", "model"),
+    ("sentence_transformers", "MultiVectorEncoder"): ("bi-encoder", "model"),
     ("pyterrier", "Transformer"): ("pyterrier", "transformer"),
     ("bm25s", "BM25"): ("rankshap.rankers.adapters.bm25s:Bm25s", "retriever"),
     ("rerankers", "BaseRanker"): ("rankshap.rankers.adapters.libraries:Rerankers", "reranker"),
@@ -36,14 +41,20 @@ _OBJECTS = {
 }
 _FUNCTION = "rankshap.rankers.adapters.function:function_ranker"
 _FIELD_PREFIX = "field:"
+_LONG_DOCUMENTS = {"cut": lambda built: built, "maxp": best_passage}
 
 
-def make_ranker(ranker: object, long_documents: str = "cut", **options: Any) -> Ranker:
+def make_ranker(ranker: object, long_documents: str = "cut", store: bool | None = None, **options: Any) -> Ranker:
     """Build a ranker from a type, a model's name, a URL, a stack's file, an import path, an object or a function.
 
     The options go to the type's constructor: `make_ranker("prompted", model="google/flan-t5-small")`.
+    `store=True` keeps the scores on disk, as is the default for an endpoint.
     """
-    wrap = choose("way to handle long documents", long_documents, {"cut": lambda built: built, "maxp": best_passage})
+    handle_long = choose("way to handle long documents", long_documents, _LONG_DOCUMENTS)
+
+    def wrap(built: Ranker) -> Ranker:
+        return handle_long(built if store is None else with_store(built, store))
+
     if isinstance(ranker, Ranker):
         if options:
             raise InputError(f"ranker '{ranker.name}' is already built, so it cannot take {', '.join(options)}")
@@ -52,7 +63,7 @@ def make_ranker(ranker: object, long_documents: str = "cut", **options: Any) -> 
         found = resolve("ranker", ranker, RANKERS)
         if _is_factory(found, options):
             return wrap(make_ranker(_build(ranker, found, options)))
-        return make_ranker(found, long_documents, **options)
+        return make_ranker(found, long_documents, store, **options)
     kind, arguments = _recognise(ranker)
     return wrap(_build(kind, resolve("ranker", kind, RANKERS), {**arguments, **options}))
 
@@ -70,14 +81,40 @@ def traits_of_entry(entry: object) -> Traits:
         return Traits()
     kind, arguments = _recognise(ranker)
     if kind == "stack":
-        from rankshap.rankers.stacks.described import entries_of, read_description
         from rankshap.rankers.stacks.stack import joint_traits
 
-        given = {**arguments, **options}
-        return joint_traits(map(traits_of_entry, entries_of(read_description(given.pop("model", None), given))))
+        return joint_traits(map(traits_of_entry, _stack_entries({**arguments, **options})))
     # A family whose modules are slow to import states its traits in its package.
-    family = importlib.import_module(RANKERS.get(kind, kind).partition(":")[0].rpartition(".")[0])
-    return getattr(family, "TRAITS", None) or getattr(resolve("ranker", kind, RANKERS), "traits", Traits())
+    package, _, module = RANKERS.get(kind, kind).partition(":")[0].rpartition(".")
+    family = importlib.import_module(package)
+    stated = getattr(family, "TRAITS_BY_MODULE", {}).get(module) or getattr(family, "TRAITS", None)
+    return stated or getattr(resolve("ranker", kind, RANKERS), "traits", Traits())
+
+
+def download_entry(entry: object) -> dict[str, str | None]:
+    """Download the files of each model that an entry names, and load no weights. Returns their revisions by name."""
+    if not traits_of_entry(entry).neural:
+        return {}
+    ranker, options = _split(entry)
+    kind, arguments = _recognise(ranker)
+    given = {**arguments, **options}
+    if kind == "stack":
+        return {name: revision for part in _stack_entries(given) for name, revision in download_entry(part).items()}
+    from rankshap.rankers.neural.hub import download
+
+    for name, parameter in inspect.signature(resolve("ranker", kind, RANKERS)).parameters.items():
+        if parameter.default is not parameter.empty:
+            given.setdefault(name, parameter.default)
+    if "model" not in given:
+        raise InputError(f"ranker '{kind}' needs the option 'model'")
+    tokenizer = download(str(given["tokenizer"]), weights=False) if given.get("tokenizer") else {}
+    return {**tokenizer, **download(str(given["model"]))}
+
+
+def _stack_entries(options: dict[str, Any]) -> list[object]:
+    from rankshap.rankers.stacks.described import entries_of, read_description
+
+    return entries_of(read_description(options.pop("model", None), options))
 
 
 def _split(entry: object) -> tuple[object, dict[str, Any]]:
@@ -130,7 +167,7 @@ def _recognise_name(name: str) -> tuple[str, dict[str, object]]:
     if name.lower().endswith((".yaml", ".yml")):
         return "stack", {"model": name}
     papers = [kind for kind in ("monobert", "monot5", "rankllama") if kind in os.path.basename(name).lower()]
-    return papers[0] if papers else "cross-encoder", {"model": name}
+    return papers[0] if papers else "auto", {"model": name}
 
 
 def _build(kind: str, constructor: Any, options: Mapping[str, object]) -> Any:

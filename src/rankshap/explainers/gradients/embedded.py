@@ -11,14 +11,13 @@ from rankshap.features.masking import ALWAYS
 from rankshap.features.text import TextInstance
 from rankshap.games.game import Game
 from rankshap.rankers.base import Ranker
-from rankshap.rankers.neural.base import evaluating
 from rankshap.rankers.neural.cross_encoder import CrossEncoder
 
 _TOKENS_AT_ONCE = 2048
 
 
 def is_encoder(ranker: Ranker | None) -> bool:
-    return isinstance(ranker, CrossEncoder) and not hasattr(ranker.model, "score")
+    return isinstance(ranker, CrossEncoder) and ranker.traits.gradients
 
 
 class EmbeddedPair:
@@ -35,7 +34,7 @@ class EmbeddedPair:
         ranker = game.ranker
         assert isinstance(instance, TextInstance) and isinstance(ranker, CrossEncoder)
         pieces = instance.pieces[document]
-        encoding = ranker.tokenize([(instance.query, pieces.text)]).encodings[0]
+        encoding = ranker.model_inputs([(instance.query, pieces.text)]).encodings[0]
         slot_at = np.repeat(pieces.slots, [len(text) for text in pieces.texts])
         located = zip(encoding.sequence_ids, encoding.offsets)
         slots = [slot_at[end - 1] if side == 1 else ALWAYS for side, (_, end) in located]
@@ -49,8 +48,7 @@ class EmbeddedPair:
 
     def with_text(self, text: str) -> torch.Tensor:
         """The embeddings with this text, repeated or cut to fit, in place of the document's features."""
-        tokenizer = self._ranker.tokenizer
-        filler = tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"] or [tokenizer.unk_token_id]
+        filler = self._ranker.token_ids([text])[0] or [self._ranker.tokenizer.unk_token_id]
         ids = self._ids.copy()
         is_feature = self.features != ALWAYS
         ids[is_feature] = np.resize(filler, is_feature.sum())
@@ -72,5 +70,5 @@ class EmbeddedPair:
 @contextmanager
 def differentiable(game: Game) -> Iterator[None]:
     assert isinstance(game.ranker, CrossEncoder)
-    with evaluating(game.ranker.model), torch.inference_mode(False), torch.enable_grad():
+    with torch.inference_mode(False), torch.enable_grad():
         yield

@@ -1,178 +1,204 @@
-"""What all Hugging Face rankers share: cutting, batching, precision and the device."""
+"""Rankers that tokenise for themselves and run a network of ours, as long as it agrees with the model's library."""
 
+import copy
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from rankshap import progress
-from rankshap.errors import InputError, RankerError
+from rankshap.errors import InputError
+from rankshap.features.masking import Pieces
 from rankshap.rankers.base import Pair
 from rankshap.rankers.neural import TRAITS
-from rankshap.rankers.neural.hub import revision_of, torch
-from rankshap.rankers.neural.onednn import FastLinear
-from rankshap.rankers.pairs import PairRanker
-from rankshap.registry import unknown
+from rankshap.rankers.neural.labels import log_odds
+from rankshap.rankers.neural.library import LibraryRanker
+from rankshap.rankers.neural.loading import check_precision, torch, transformers
+from rankshap.rankers.neural.networks import Network, answering_inputs
+from rankshap.rankers.neural.runtime import Runtime, pack
+from rankshap.rankers.pairs import CachingScorer, PairRanker
+from rankshap.rankers.scorers import Scorer
 
-PRECISIONS = ("auto", "float32", "bfloat16")
-SEGMENT_SHIFT = 28  # an encoded pair is 32-bit units: the token id, with its segment in the top bits
-_TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 131_072}
-_LENGTH_BITS = {"cpu": 4, "cuda": 2}  # a padded length has this many significant bits
+_CHECKED_SHARES = (0.0, 0.3, 0.6, 0.9)  # of the words kept, in the masked pairs that are checked
+_CHECKED_WHOLE_PAIRS = 8  # outside an explanation, on a ranker's first use
+# Two float32 passes differ by less than this share of the scores' range, plus this share of their size.
+_RANGE_TOLERANCE = 1e-3
+_SIZE_TOLERANCE = 1e-5
 
 
 class NeuralRanker(PairRanker):
-    """`precision="auto"` uses bfloat16 only for a surrogate's training pairs. Hardware without it keeps float32."""
+    """`model` and `tokenizer` are ours alone, and the model is ready to score: see `private`.
+
+    `precision="auto"` uses bfloat16 only for a surrogate's training pairs. Hardware without it keeps float32.
+    """
 
     traits = TRAITS
+    label = 0  # the logit that means relevant
 
     def __init__(
         self,
         name: str,
-        model: Any,
-        tokenizer: Any,
+        model: transformers.PreTrainedModel,
+        tokenizer: transformers.PreTrainedTokenizerBase,
+        network: Network,
         max_length: int,
-        precision: str = "auto",
-        batch_tokens: int | None = None,
+        precision: str,
+        batch_tokens: int | None,
+        library: LibraryRanker | None = None,
     ) -> None:
-        if precision not in PRECISIONS:
-            raise unknown("precision", precision, PRECISIONS)
-        self.name, self.model, self.tokenizer = name, model, tokenizer
-        self.max_length, self.precision = max_length, precision
-        self.device = next(model.parameters()).device
-        self._kind = "cpu" if self.device.type == "cpu" else "cuda"
-        self.batch_tokens = batch_tokens or _TOKENS_PER_BATCH[self._kind]
+        check_precision(precision)
+        self.name = name
+        self.model = model
+        self.tokenizer = tokenizer
+        self.max_length = max_length
+        self.precision = precision
+        self.runtime = Runtime(name, network, tokenizer.pad_token_id or 0, max_length, batch_tokens)
+        self.device = self.runtime.device
+        self.library = library or _PlainForward(self)
+        self.matches_library = True  # until a check finds otherwise; from then on the library scores
+        self._was_checked = False
 
     @abstractmethod
-    def tokenize(self, pairs: Sequence[Pair]) -> Any:
+    def tokenize(self, pairs: Sequence[Pair]) -> transformers.BatchEncoding:
         """The tokenizer's output for these pairs, neither cut nor padded."""
 
-    @abstractmethod
-    def forward(self, ids: Any, segments: Any, attention: Any) -> Any:
-        """One float32 logit for each row of a batch that is padded on the right."""
+    def model_inputs(self, pairs: Sequence[Pair]) -> transformers.BatchEncoding:
+        """The tokens that are scored."""
+        return self.tokenize(pairs)
+
+    def label_logits(self, logits: torch.Tensor) -> torch.Tensor:
+        """By row and label, from what the model's own forward pass gives for unpadded rows."""
+        return logits
+
+    def relevance(self, logits: torch.Tensor) -> torch.Tensor:
+        return log_odds(logits, self.label)
+
+    def call_tokenizer(self, *texts: str | list[str], **options: object) -> transformers.BatchEncoding:
+        with self.library.lock:
+            return self.tokenizer(*texts, return_attention_mask=False, verbose=False, **options)
+
+    def token_ids(self, texts: Sequence[str]) -> list[list[int]]:
+        """Without special tokens."""
+        return self.call_tokenizer(list(texts), add_special_tokens=False)["input_ids"]
 
     def encode(self, pairs: list[Pair]) -> list[bytes]:
-        return pack(self.tokenize(pairs))
+        return pack(self.model_inputs(pairs))
+
+    def score_encoded(self, inputs: list[bytes], rounded: bool) -> np.ndarray:
+        return self.relevance(torch.from_numpy(self.runtime.logits(inputs, rounded))).numpy()
 
     def is_rounded(self, draft: bool) -> bool:
         wanted = self.precision == "bfloat16" or (self.precision == "auto" and draft)
-        return wanted and _has_bfloat16(self.device)
+        return wanted and self.matches_library and self.runtime.rounds
+
+    def bind(self, query: Pieces, documents: Sequence[Pieces]) -> Scorer:
+        if self.matches_library:
+            scorer = self.fast_scorer(query, documents)
+            sample = _checked_masks(query, documents)
+            self._check(scorer.pairs(*sample), list(scorer.inputs(*sample)))
+            if self.matches_library:
+                return scorer
+        library = copy.copy(self.library)
+        library.stores = self.stores
+        return library.bind(query, documents)
+
+    def fast_scorer(self, query: Pieces, documents: Sequence[Pieces]) -> CachingScorer:
+        return CachingScorer(self, query, documents)
+
+    def _score_whole(self, pairs: list[Pair]) -> np.ndarray:
+        if not pairs:
+            return np.empty(0)
+        if not self._was_checked:
+            self._check(pairs[:_CHECKED_WHOLE_PAIRS], self.encode(pairs[:_CHECKED_WHOLE_PAIRS]))
+        return super()._score_whole(pairs) if self.matches_library else self.library(pairs)
+
+    def _check(self, pairs: list[Pair], inputs: list[Any]) -> None:
+        expected = self.library(pairs)
+        try:
+            gap = np.abs(self.score_encoded(inputs, False) - expected).max()
+        except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):  # a model that our network misreads
+            gap = np.inf
+        if not gap <= _RANGE_TOLERANCE * np.ptp(expected) + _SIZE_TOLERANCE * np.abs(expected).max():
+            self.matches_library = False
+            self.traits = self.library.traits
+        self._was_checked = True
 
     def cut(self, query: str, documents: list[str]) -> tuple[str, list[str]]:
         lengths = [len(ids) for ids in self.tokenize([(query, text) for text in documents])["input_ids"]]
         if max(lengths) <= self.max_length:
             return query, documents
+        if self.is_long(query):
+            return self.cut_long_query(query, documents)
+        return query, [self._fit(query, text, length) for text, length in zip(documents, lengths)]
+
+    def is_long(self, query: str) -> bool:
+        """Whether it takes more than half of the room for text."""
+        return self._first_tokens(query, self._room() // 2) != query
+
+    def cut_long_query(self, query: str, documents: list[str]) -> tuple[str, list[str]]:
+        return self.cut(self._first_tokens(query, self._room() // 2), documents)
+
+    def _room(self) -> int:
         room = self.max_length - self._length("", "")
         if room < 2:
             raise InputError(f"max_length {self.max_length} leaves ranker '{self.name}' no room for text")
-        if (shortened := first_tokens(self.tokenizer, query, room // 2)) != query:
-            return self.cut(shortened, documents)
-        return query, [self._fit(query, text, length) for text, length in zip(documents, lengths)]
+        return room
 
     def _fit(self, query: str, text: str, length: int) -> str:
         while text and length > self.max_length:
-            text = first_tokens(self.tokenizer, text, self.max_length - length)
+            text = self._first_tokens(text, self.max_length - length)
             length = self._length(query, text)
         return text
 
     def _length(self, query: str, text: str) -> int:
         return len(self.tokenize([(query, text)])["input_ids"][0])
 
-    def score_encoded(self, inputs: list[bytes], rounded: bool) -> np.ndarray:
-        lengths = self._padded_lengths(inputs)
-        order, scores, done = np.argsort(-lengths, kind="stable"), np.empty(len(inputs)), 0
-        autocast = torch.autocast(self.device.type, torch.bfloat16, enabled=rounded)
-        # no_grad, because autocast keeps its rounded weights between batches only outside inference mode.
-        with evaluating(self.model), torch.no_grad(), autocast, FastLinear():
-            while done < len(order):
-                length = lengths[order[done]]
-                rows = order[done : done + max(1, self.batch_tokens // length)]
-                rows = rows[lengths[rows] == length]
-                try:
-                    batch = self._tensors([inputs[row] for row in rows.tolist()], length)
-                    scores[rows] = self.forward(*batch).cpu().numpy()
-                    done += len(rows)
-                    progress.advance(len(rows))
-                except torch.OutOfMemoryError as error:
-                    if len(rows) == 1:
-                        raise RankerError(f"ranker '{self.name}' runs out of memory on a single pair") from error
-                    self.batch_tokens = int(len(rows) * length) // 2
-        return scores
+    def _first_tokens(self, text: str, count: int) -> str:
+        """The text of the first `count` tokens; a negative count drops that many from the end."""
+        offsets = self.call_tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
+        kept = offsets[:count]
+        dropped = offsets[count:]
+        if not dropped:
+            return text if count > 0 else ""
+        return text[: min(kept[-1][1], dropped[0][0], len(text) - 1)] if kept else ""
 
-    def _padded_lengths(self, inputs: Sequence[bytes]) -> np.ndarray:
-        """Padding depends on the pair alone, so that its batch does not change how its sums are rounded."""
-        lengths = _lengths(inputs).clip(min=1)
-        steps = 1 << (np.frexp(lengths)[1] - _LENGTH_BITS[self._kind]).clip(min=0)
-        return np.minimum(-(-lengths // steps) * steps, np.maximum(lengths, self.max_length))
-
-    def _tensors(self, inputs: Sequence[bytes], length: int) -> tuple[Any, Any, Any]:
-        attention = np.arange(length) < _lengths(inputs)[:, None]
-        units = np.full(attention.shape, self.tokenizer.pad_token_id or 0, np.int32)
-        units[attention] = np.frombuffer(b"".join(inputs), np.int32)
-        tensor = torch.from_numpy(units).to(self.device).long()
-        return tensor % (1 << SEGMENT_SHIFT), tensor >> SEGMENT_SHIFT, torch.from_numpy(attention).to(self.device)
-
-    def full_precision(self) -> Any:
-        """For a model's last layer: bfloat16 logits would tie documents that differ."""
-        return torch.autocast(self.device.type, enabled=False)
-
-    def last_position(self, decoder: Any, head: Any, ids: Any, attention: Any) -> Any:
-        """The rows of `head` applied to a decoder's state at each sequence's last real token."""
-        states = decoder(input_ids=ids, attention_mask=attention.long(), use_cache=False).last_hidden_state
-        with self.full_precision():
-            return states[torch.arange(len(ids)), attention.sum(1) - 1].float() @ head.T
-
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, object]:
+        described = {**self.library.describe(), "max_length": self.max_length}
+        if not self.matches_library:
+            return described
         precision = "float32, surrogate pairs in bfloat16" if self.is_rounded(draft=True) else "float32"
         return {
-            "name": self.name,
-            "revision": revision_of(self.name),
-            "max_length": self.max_length,
+            **described,
             "precision": "bfloat16" if self.is_rounded(draft=False) else precision,
-            "device": self.device.type,
+            "scored_by": "fast path",
         }
 
 
-def first_tokens(tokenizer: Any, text: str, count: int) -> str:
-    """The text of the first `count` tokens; a negative count drops that many from the end."""
-    offsets = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
-    kept, dropped = offsets["offset_mapping"][:count], offsets["offset_mapping"][count:]
-    if not dropped:
-        return text if count > 0 else ""
-    return text[: min(kept[-1][1], dropped[0][0], len(text) - 1)] if kept else ""
+class _PlainForward(LibraryRanker):
+    """What transformers gives for each pair alone, with no padding and no shortcut."""
+
+    def __init__(self, ranker: NeuralRanker) -> None:
+        super().__init__(ranker.name, ranker.model, batch_size=1)
+        self._ranker = ranker
+
+    def read(self, pairs: list[Pair]) -> list[bytes]:
+        return self._ranker.encode(pairs)
+
+    def predictor(self) -> Callable[[list[Pair]], Sequence[float]]:
+        return self._predict
+
+    def _predict(self, pairs: list[Pair]) -> list[float]:
+        tokenized = self._ranker.model_inputs(pairs)
+        inputs = {name: torch.tensor(rows, device=self.model.device) for name, rows in tokenized.items()}
+        ids = inputs["input_ids"]
+        outputs = self.model(**inputs, attention_mask=torch.ones_like(ids), **answering_inputs(self.model, ids))
+        return self._ranker.relevance(self._ranker.label_logits(outputs.logits)).tolist()
 
 
-@contextmanager
-def evaluating(model: Any) -> Iterator[None]:
-    """Score in float32 and without dropout, then hand the model back as it came."""
-    training = [module for module in model.modules() if module.training]
-    tensors = [*model.parameters(), *model.buffers()]
-    halved = [(tensor, tensor.dtype) for tensor in tensors if tensor.dtype in (torch.float16, torch.bfloat16)]
-    try:
-        model.eval()
-        for tensor, _ in halved:
-            tensor.data = tensor.data.float()
-        yield
-    finally:
-        for module in training:
-            module.training = True
-        for tensor, dtype in halved:
-            tensor.data = tensor.data.to(dtype)
-
-
-def pack(tokenized: Any) -> list[bytes]:
-    rows = [np.array(ids, np.uint32) for ids in tokenized["input_ids"]]
-    for row, segments in zip(rows, tokenized.get("token_type_ids", [])):
-        row |= np.array(segments, np.uint32) << SEGMENT_SHIFT
-    return [row.tobytes() for row in rows]
-
-
-def _lengths(inputs: Sequence[bytes]) -> np.ndarray:
-    return np.fromiter(map(len, inputs), np.int64, len(inputs)) // 4
-
-
-def _has_bfloat16(device: Any) -> bool:
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
+def _checked_masks(query: Pieces, documents: Sequence[Pieces]) -> tuple[np.ndarray, np.ndarray]:
+    """The documents and masks of every unmasked pair, and of a few masked ones."""
+    width = 1 + max(max(pieces.slots, default=0) for pieces in [query, *documents])
+    random = np.random.default_rng(0)
+    rows = np.concatenate([np.arange(len(documents)), random.integers(len(documents), size=len(_CHECKED_SHARES))])
+    shares = np.concatenate([np.ones(len(documents)), _CHECKED_SHARES])
+    return rows, random.random((len(rows), max(width, 1))) < shares[:, None]

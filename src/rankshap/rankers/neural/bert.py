@@ -1,25 +1,26 @@
 """A BERT classifier's forward pass that skips what the score does not need."""
 
-from typing import Any
-
-from rankshap.rankers.neural.hub import torch
+from rankshap.rankers.neural.loading import torch
 from rankshap.rankers.neural.onednn import linear
 
 _ROW_MULTIPLE = 128  # few distinct shapes, so that few kernels are compiled
 _PAIR_MULTIPLE = 8  # left-over rows take a kernel that rounds differently, so a score would depend on its batch
 
 
-def is_plain_bert(model: Any) -> bool:
+def is_plain_bert(model: torch.nn.Module) -> bool:
     """Adapters and quantisation replace the linear layers that this module reads directly."""
     kind = type(model)
     if kind.__name__ != "BertForSequenceClassification" or not kind.__module__.startswith("transformers."):
         return False
     parts = model.bert.encoder.named_modules()
-    layers = {type(part) for name, part in parts if name.endswith(("query", "key", "value", "dense"))}
+    type_of = torch.nn.utils.parametrize.type_before_parametrizations
+    layers = {type_of(part) for name, part in parts if name.endswith(("query", "key", "value", "dense"))}
     return not model.config.is_decoder and model.config.hidden_act == "gelu" and layers == {torch.nn.Linear}
 
 
-def bert_logits(model: Any, ids: Any, segments: Any, attention: Any) -> Any:
+def bert_logits(
+    model: torch.nn.Module, ids: torch.Tensor, segments: torch.Tensor, attention: torch.Tensor
+) -> torch.Tensor:
     """Equal to `model(...).logits`. Only [CLS] goes through the last layer, which is then cheap in float32."""
     states = _padded(model.bert.embeddings(input_ids=ids, token_type_ids=segments).flatten(0, 1))
     *early, last = model.bert.encoder.layer
@@ -32,21 +33,21 @@ def bert_logits(model: Any, ids: Any, segments: Any, attention: Any) -> Any:
         return model.classifier(model.bert.pooler(first[:, None]))[: len(ids)]
 
 
-def _padded(rows: Any) -> Any:
+def _padded(rows: torch.Tensor) -> torch.Tensor:
     return torch.nn.functional.pad(rows, (0, 0, 0, -len(rows) % _ROW_MULTIPLE))
 
 
-def _dense(layer: Any, states: Any, gelu: bool = False) -> Any:
+def _dense(layer: torch.nn.Module, states: torch.Tensor, gelu: bool = False) -> torch.Tensor:
     return linear(states, layer.weight, layer.bias, gelu)
 
 
-def _feed_forward(layer: Any, context: Any, states: Any) -> Any:
+def _feed_forward(layer: torch.nn.Module, context: torch.Tensor, states: torch.Tensor) -> torch.Tensor:
     mixed = layer.attention.output.LayerNorm(states + _dense(layer.attention.output.dense, context))
     widened = _dense(layer.intermediate.dense, mixed, gelu=True)
     return layer.output.LayerNorm(mixed + _dense(layer.output.dense, widened))
 
 
-def _attend(heads: Any, states: Any, attention: Any) -> Any:
+def _attend(heads: torch.nn.Module, states: torch.Tensor, attention: torch.Tensor) -> torch.Tensor:
     parts = (heads.query, heads.key, heads.value)
     projected = linear(states, torch.cat([part.weight for part in parts]), torch.cat([part.bias for part in parts]))
     by_head = projected[: attention.numel()].view(*attention.shape, 3, heads.num_attention_heads, -1)
@@ -60,7 +61,7 @@ def _attend(heads: Any, states: Any, attention: Any) -> Any:
     return context.transpose(1, 2).flatten(2).flatten(0, 1)
 
 
-def _attend_from_first(heads: Any, states: Any, attention: Any) -> Any:
+def _attend_from_first(heads: torch.nn.Module, states: torch.Tensor, attention: torch.Tensor) -> torch.Tensor:
     """With one query, the key and value matrices can be applied once instead of to every token."""
     count, size = heads.num_attention_heads, heads.attention_head_size
     query = heads.query(states[:, 0]).view(-1, count, size) / size**0.5

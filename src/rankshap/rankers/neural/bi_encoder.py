@@ -1,71 +1,116 @@
-"""Bi-encoders from sentence-transformers: the score is the similarity of two embeddings."""
+"""Dense, sparse and multi-vector models of sentence-transformers: the score is the similarity of two embeddings."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from pathlib import Path
 
-import numpy as np
+import regex
 
-from rankshap.errors import RankerError, require
+from rankshap.errors import InputError, RankerError
 from rankshap.rankers.base import Pair
-from rankshap.rankers.neural import TRAITS
-from rankshap.rankers.neural.base import evaluating, first_tokens
-from rankshap.rankers.neural.hub import revision_of
-from rankshap.rankers.pairs import PairRanker
+from rankshap.rankers.neural import hub
+from rankshap.rankers.neural.library import SentenceTransformersRanker
+from rankshap.rankers.neural.loading import load_with_library, torch
+from rankshap.rankers.neural.private import private_copy, ready
+
+# The prompts that `encode_query` and `encode_document` look for, in their order.
+_PROMPT_NAMES = {"query": ("query",), "document": ("document", "passage", "corpus")}
+# E5's model cards demand these prefixes, and its files do not hold them.
+_E5 = regex.compile(r"(?i)\be5[-_](small|base|large|mistral)")
+_E5_PREFIXES = {"query": "query: ", "document": "passage: "}
 
 
-class BiEncoder(PairRanker):
-    """Uses the model's own query and document prompts, unless prefixes are given."""
-
-    traits = TRAITS
+class BiEncoder(SentenceTransformersRanker):
+    """Scores as `encode_query`, `encode_document` and `similarity_pairwise` do. Prefixes replace the model's own."""
 
     def __init__(
         self,
-        model: Any,
+        model: str | torch.nn.Module,
         query_prefix: str | None = None,
         document_prefix: str | None = None,
+        max_length: int | None = None,
         device: str | None = None,
-        batch_size: int = 64,
+        batch_size: int | None = None,
+        trust_remote_code: bool = False,
+        *,
+        default_class: str = "SentenceTransformer",
     ) -> None:
         if isinstance(model, str):
-            try:
-                model = require("sentence_transformers", "neural").SentenceTransformer(model, device=device)
-            except OSError as error:
-                raise RankerError(f"cannot load '{model}' as a Hugging Face name or folder: {error}") from error
-        self.model, self.batch_size = model, batch_size
-        self.name = getattr(model.tokenizer, "name_or_path", "bi-encoder")
-        passage = next((model.prompts[key] for key in ("document", "passage", "corpus") if model.prompts.get(key)), "")
-        self._prefixes = (query_prefix or model.prompts.get("query") or "", document_prefix or passage)
+            own = _load(hub.full_name(model), default_class, device, trust_remote_code)
+        else:
+            own = private_copy(model).to(device) if device else private_copy(model)
+        super().__init__(own, max_length, batch_size)
+        given = {"query": query_prefix, "document": document_prefix}
+        if None in given.values() and _E5.search(Path(self.name).name) and not any(own.prompts.values()):
+            given = self._with_e5_prefixes(given, is_loaded_by_us=isinstance(model, str))
+        self.prefixes = {task: self._own_prompt(task) if prefix is None else prefix for task, prefix in given.items()}
 
-    def cut(self, query: str, documents: list[str]) -> tuple[str, list[str]]:
-        tokenizer = self.model.tokenizer
-        rooms = [self.model.max_seq_length - len(tokenizer(prefix.rstrip())["input_ids"]) for prefix in self._prefixes]
-        return first_tokens(tokenizer, query, rooms[0]), [first_tokens(tokenizer, text, rooms[1]) for text in documents]
+    def _own_prompt(self, task: str) -> str:
+        names = [name for name in _PROMPT_NAMES[task] if name in self.model.prompts]
+        return self.model.prompts.get(names[0] if names else self.model.default_prompt_name) or ""
 
-    def encode(self, pairs: list[Pair]) -> Sequence[Hashable]:
-        """Texts that differ only in what the tokenizer ignores, such as case, are one input."""
-        texts = [self._prefixes[1] + text for _, text in pairs]
-        tokenized = self.model.tokenizer(texts, return_attention_mask=False, verbose=False)["input_ids"]
-        return [_Input(query, text, tuple(ids)) for (query, text), ids in zip(pairs, tokenized)]
-
-    def score_encoded(self, inputs: list["_Input"], rounded: bool) -> Any:
-        with evaluating(self.model):
-            queries = self._embed([each.query for each in inputs], self._prefixes[0])
-            return self.model.similarity_pairwise(
-                queries, self._embed([each.text for each in inputs], self._prefixes[1])
+    def _with_e5_prefixes(self, given: dict[str, str | None], is_loaded_by_us: bool) -> dict[str, str | None]:
+        """The owner of an object may already write them into the texts, and an instruction depends on the task."""
+        if "instruct" in Path(self.name).name.lower():
+            if given["query"] is None:
+                raise InputError(
+                    f"'{self.name}' was trained with an instruction before each query. "
+                    "Give yours as query_prefix: 'Instruct: <the task>\\nQuery: '"
+                )
+            return given
+        if not is_loaded_by_us:
+            raise InputError(
+                f"'{self.name}' was trained with prefixes, and this object has no prompts. Give it to make_ranker with "
+                "query_prefix='query: ' and document_prefix='passage: ', or with both empty if your texts hold them"
             )
+        return {task: _E5_PREFIXES[task] if prefix is None else prefix for task, prefix in given.items()}
 
-    def _embed(self, texts: list[str], prefix: str) -> np.ndarray:
-        row_of = {text: row for row, text in enumerate(dict.fromkeys(texts))}
-        vectors = self.model.encode(list(row_of), prompt=prefix, batch_size=self.batch_size, show_progress_bar=False)
-        return vectors[[row_of[text] for text in texts]]
+    def read(self, pairs: list[Pair]) -> Sequence[Hashable]:
+        queries, texts = zip(*pairs)
+        return list(zip(self._tokens_of(queries, "query"), self._tokens_of(texts, "document")))
 
-    def describe(self) -> dict[str, Any]:
-        return {"name": self.name, "revision": revision_of(self.name), "precision": "float32"}
+    def _tokens_of(self, texts: Sequence[str], task: str) -> list[bytes]:
+        distinct = list(dict.fromkeys(texts))
+        tokens = dict(zip(distinct, self.tokens(distinct, self.prefixes[task], task=task)))
+        return [tokens[text] for text in texts]
+
+    def predictor(self) -> Callable[[list[Pair]], Sequence[float]]:
+        return partial(self._predict, queries={})
+
+    def _predict(self, pairs: list[Pair], queries: dict[str, torch.Tensor]) -> list[float]:
+        """`queries` keeps their embeddings from batch to batch, since few are distinct."""
+        queries |= self._embed(self.model.encode_query, [query for query, _ in pairs if query not in queries], "query")
+        texts = self._embed(self.model.encode_document, [text for _, text in pairs], "document")
+        sides = [queries[query] for query, _ in pairs], [texts[text] for _, text in pairs]
+        has_one_vector = sides[0][0].ndim == 1
+        return self.model.similarity_pairwise(*(map(torch.stack, sides) if has_one_vector else sides)).tolist()
+
+    def _embed(self, encode: Callable[..., Sequence[object]], texts: list[str], task: str) -> dict[str, torch.Tensor]:
+        distinct = list(dict.fromkeys(texts))
+        if not distinct:
+            return {}
+        vectors = encode(distinct, prompt=self.prefixes[task], batch_size=len(distinct), show_progress_bar=False)
+        return dict(zip(distinct, map(torch.as_tensor, vectors)))
+
+    def describe(self) -> dict[str, object]:
+        return {
+            **super().describe(),
+            "query_prefix": self.prefixes["query"],
+            "document_prefix": self.prefixes["document"],
+        }
 
 
-@dataclass(frozen=True)
-class _Input:
-    query: str
-    text: str = field(compare=False)
-    ids: tuple[int, ...]
+def _load(name: str, default_class: str, device: str | None, trust_remote_code: bool) -> torch.nn.Module:
+    """sentence-transformers would make an embedder of any checkpoint, from layers that were never trained for it."""
+    saved = hub.saved_class(name)
+    architecture = hub.architecture_of(name)
+    if saved == "CrossEncoder" or (saved is None and architecture.endswith("ForSequenceClassification")):
+        raise RankerError(f"'{name}' gives no embeddings: its ranker type is cross-encoder")
+    if default_class == "SparseEncoder" and saved != default_class:
+        if architecture and not architecture.endswith("ForMaskedLM"):
+            raise RankerError(f"'{name}' has no head for sparse vectors. Is its ranker type bi-encoder?")
+        saved = None
+    return ready(load_with_library(saved or default_class, name, device, torch.float32, trust_remote_code))
+
+
+sparse_encoder = partial(BiEncoder, default_class="SparseEncoder")

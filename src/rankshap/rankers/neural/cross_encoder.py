@@ -1,61 +1,92 @@
-"""Cross-encoders: sequence classifiers that read a query and a document together."""
+"""Cross-encoders: models that read a query and a document together."""
 
 import string
 from collections.abc import Hashable, Sequence
-from functools import cached_property
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from rankshap.errors import RankerError
+from rankshap.errors import InputError
+from rankshap.features.documents import Document
 from rankshap.features.masking import ALWAYS, Pieces, Sequences
 from rankshap.rankers.base import Pair
-from rankshap.rankers.neural.base import NeuralRanker, pack
-from rankshap.rankers.neural.bert import bert_logits, is_plain_bert
-from rankshap.rankers.neural.hub import load_model, load_tokenizer, transformers
+from rankshap.rankers.neural import CLASSIFIER_TRAITS, hub
+from rankshap.rankers.neural.base import NeuralRanker
+from rankshap.rankers.neural.cutting import ReadPartsScorer, cut_as_read
+from rankshap.rankers.neural.labels import relevant_label
+from rankshap.rankers.neural.library import LibraryCrossEncoder
+from rankshap.rankers.neural.loading import (
+    length_limit,
+    load_model,
+    load_tokenizer,
+    load_with_library,
+    torch,
+    transformers,
+    weights_type,
+)
+from rankshap.rankers.neural.networks import classifier_network
+from rankshap.rankers.neural.private import private_copy, ready
+from rankshap.rankers.neural.runtime import pack
 from rankshap.rankers.pairs import CachingScorer
-from rankshap.rankers.scorers import Scorer
 
 _WORD_BREAKS = frozenset(string.punctuation + " \t\r\n\u00a0‘’“”–—…")
+_NO_LIMIT = 2**31 - 1  # a tokenizer that states no limit gives 1e30, which it cannot truncate to
 
 
 class CrossEncoder(NeuralRanker):
-    """The score is the logit; with two labels, the log-odds of the second."""
+    """A sequence classifier. The score is its logit; with several labels, the log-odds of the relevant one."""
 
-    @cached_property
-    def _is_plain_bert(self) -> bool:
-        return is_plain_bert(self.model)
+    def __init__(
+        self,
+        name: str,
+        model: transformers.PreTrainedModel,
+        tokenizer: transformers.PreTrainedTokenizerBase,
+        max_length: int | None = None,
+        precision: str = "auto",
+        batch_tokens: int | None = None,
+        label: str | None = None,
+        prefixes: Pair = ("", ""),
+        library: LibraryCrossEncoder | None = None,
+    ) -> None:
+        network = classifier_network(model, "token_type_ids" in tokenizer.model_input_names)
+        limit = min(length_limit(model, tokenizer, max_length), _NO_LIMIT)
+        super().__init__(name, model, tokenizer, network, limit, precision, batch_tokens, library)
+        self.label = relevant_label(name, model.config.id2label, label)
+        self.prefixes = prefixes
+        if not hasattr(model, "score"):  # the gradient methods have no rules for a decoder
+            self.traits = CLASSIFIER_TRAITS
 
-    def is_rounded(self, draft: bool) -> bool:
-        """The head of any other encoder cannot be kept out of bfloat16, so all of it stays in float32."""
-        return super().is_rounded(draft) and (self._is_plain_bert or hasattr(self.model, "score"))
+    def tokenize(self, pairs: Sequence[Pair], **options: object) -> transformers.BatchEncoding:
+        queries = [self.prefixes[0] + query for query, _ in pairs]
+        return self.call_tokenizer(queries, [self.prefixes[1] + text for _, text in pairs], **options)
 
-    def tokenize(self, pairs: Sequence[Pair], **options: Any) -> Any:
-        queries, texts = map(list, zip(*pairs))
-        return self.tokenizer(queries, texts, return_attention_mask=False, verbose=False, **options)
-
-    def encode(self, pairs: list[Pair]) -> list[bytes]:
+    def model_inputs(self, pairs: Sequence[Pair]) -> transformers.BatchEncoding:
         # Deleting a word can make its neighbour split into more tokens than the cut allowed for.
-        return pack(self.tokenize(pairs, truncation=True, max_length=self.max_length))
+        return self.tokenize(pairs, truncation=True, max_length=self.max_length)
 
-    def forward(self, ids: Any, segments: Any, attention: Any) -> Any:
-        if self._is_plain_bert:
-            return self.relevance(bert_logits(self.model, ids, segments, attention))
-        if hasattr(self.model, "score"):  # a decoder, which may have no pad token to find its last position by
-            return self.relevance(self.last_position(self.model.base_model, self.model.score.weight, ids, attention))
-        extra = {"token_type_ids": segments} if "token_type_ids" in self.tokenizer.model_input_names else {}
-        return self.relevance(self.model(input_ids=ids, attention_mask=attention.long(), **extra).logits)
+    def rank(self, query: str, documents: Sequence[Document]) -> np.ndarray:
+        return self([(query, str(document)) for document in documents])
 
-    def relevance(self, logits: Any) -> Any:
-        if logits.shape[1] > 2:
-            raise RankerError(f"ranker '{self.name}' has {logits.shape[1]} labels; a ranker has one or two")
-        return logits[:, 0] if logits.shape[1] == 1 else logits[:, 1] - logits[:, 0]
+    def __call__(self, pairs: Sequence[Pair]) -> np.ndarray:
+        return self._score_whole([(query, text) for query, text in pairs])  # the tokenizer cuts them
 
-    def bind(self, query: Pieces, documents: Sequence[Pieces]) -> Scorer:
-        splitter = getattr(getattr(self.tokenizer, "backend_tokenizer", None), "pre_tokenizer", None)
-        if type(splitter).__name__ == "BertPreTokenizer":
+    def is_long(self, query: str) -> bool:
+        return super().is_long(self.prefixes[0] + query)
+
+    def cut_long_query(self, query: str, documents: list[str]) -> tuple[str, list[str]]:
+        """The tokenizer shortens the longer text of each pair, so it reads more of the query beside some documents."""
+        return cut_as_read(self.encode, query, documents)
+
+    def fast_scorer(self, query: Pieces, documents: Sequence[Pieces]) -> CachingScorer:
+        if self.is_long(query.text):
+            return ReadPartsScorer(self, query, documents)
+        splitter = self.tokenizer.backend_tokenizer.pre_tokenizer
+        if type(splitter).__name__ == "BertPreTokenizer" and not any(self.prefixes):
             return _TokenScorer(self, query, documents)
-        return super().bind(query, documents)
+        return CachingScorer(self, query, documents)
+
+    def describe(self) -> dict[str, object]:
+        return {**super().describe(), "label": self.label}
 
 
 class _TokenScorer(CachingScorer):
@@ -65,7 +96,8 @@ class _TokenScorer(CachingScorer):
         super().__init__(ranker, query, documents)
         specials = [token.content for token in ranker.tokenizer.added_tokens_decoder.values()]
         self._separable = np.array([_separable(pieces, specials) for pieces in documents]) & _separable(query, specials)
-        tokenized, slots = ranker.tokenize([(query.text, pieces.text) for pieces in documents]), []
+        tokenized = ranker.model_inputs([(query.text, pieces.text) for pieces in documents])
+        slots = []
         for encoding, pieces in zip(tokenized.encodings, documents):
             owners = [np.repeat(side.slots, [len(text) for text in side.texts]) for side in (query, pieces)]
             located = zip(encoding.sequence_ids, encoding.offsets)
@@ -87,27 +119,59 @@ def _separable(pieces: Pieces, specials: list[str]) -> bool:
 
 
 def cross_encoder(
-    model: Any,
+    model: str | torch.nn.Module,
     tokenizer: str | None = None,
     max_length: int | None = None,
+    precision: str = "auto",
     device: str | None = None,
+    batch_tokens: int | None = None,
+    label: str | None = None,
     trust_remote_code: bool = False,
-    **options: Any,
-) -> CrossEncoder:
+) -> CrossEncoder | LibraryCrossEncoder:
     """`model` is a Hugging Face name or folder, or a `sentence_transformers.CrossEncoder`."""
+    dtype = weights_type(precision)
     if isinstance(model, str):
-        network = load_model(
-            transformers.AutoModelForSequenceClassification, model, device, trust_remote_code=trust_remote_code
-        )
-        name, splitter = model, load_tokenizer(tokenizer or model, trust_remote_code)
+        name = hub.full_name(model)
+        splitter = _plain_tokenizer(name, tokenizer, trust_remote_code)
+        if splitter is not None:
+            loader = transformers.AutoModelForSequenceClassification
+            classifier = ready(load_model(loader, name, device, dtype, trust_remote_code=trust_remote_code))
+            return CrossEncoder(name, classifier, splitter, max_length, precision, batch_tokens, label)
+        own = ready(load_with_library("CrossEncoder", name, device, dtype, trust_remote_code))
     else:
-        network, splitter = model.model, model.tokenizer
-        name, max_length = network.config.name_or_path, max_length or getattr(model, "max_seq_length", None)
-    limit = min(splitter.model_max_length, getattr(network.config, "max_position_embeddings", 512))
-    return CrossEncoder(name, network, splitter, max_length or limit, **options)
+        own = private_copy(model).to(device) if device else private_copy(model)
+    if tokenizer is not None:
+        raise InputError("this cross-encoder brings its own tokenizer, so it takes no other")
+    library = LibraryCrossEncoder(own, max_length, label)
+    if not _is_plain_classifier(own):
+        return library
+    prefixes = (library.prompt, "")
+    return CrossEncoder(library.name, own.model, own.tokenizer, None, precision, batch_tokens, label, prefixes, library)
 
 
-def monobert(
-    model: str = "castorini/monobert-large-msmarco", tokenizer: str = "google-bert/bert-large-uncased", **options: Any
-) -> CrossEncoder:
-    return cross_encoder(model, tokenizer, **{"max_length": 512, **options})
+def _plain_tokenizer(
+    name: str, tokenizer: str | None, trust_remote_code: bool
+) -> transformers.PreTrainedTokenizerBase | None:
+    """None where sentence-transformers adds something to the checkpoint. Elsewhere its slow import is spared."""
+    if hub.saved_class(name) == "CrossEncoder":
+        return None
+    architecture = hub.architecture_of(name)
+    if architecture.endswith("ForCausalLM"):
+        return None
+    splitter = load_tokenizer(tokenizer or name, trust_remote_code)
+    needs_library = splitter.chat_template or not splitter.is_fast
+    return None if needs_library and architecture.endswith("ForSequenceClassification") else splitter
+
+
+def _is_plain_classifier(model: torch.nn.Module) -> bool:
+    """Whether our network may serve. Each explanation still checks it against `predict`."""
+    module = model[0]
+    if len(model) > 1 or model.backend != "torch" or not hasattr(module, "transformer_task"):
+        return False
+    reads_plain_pairs = module.modalities == ["text"] and not module.processing_kwargs and module.tokenizer.is_fast
+    return module.transformer_task == "sequence-classification" and reads_plain_pairs
+
+
+monobert = partial(
+    cross_encoder, model="castorini/monobert-large-msmarco", tokenizer="google-bert/bert-large-uncased", max_length=512
+)

@@ -1,44 +1,92 @@
-"""Loading Hugging Face checkpoints without running code from them."""
+"""A model's files, in a folder or on the Hugging Face hub. Nothing here loads weights or imports torch."""
 
+import json
 from pathlib import Path
 from typing import Any
 
 from rankshap.errors import RankerError, require
 
-torch = require("torch", "neural")
-transformers = require("transformers", "neural")
+_hub = require("huggingface_hub", "neural")
+
+_CONFIG = "config.json"
+_MODULES = "modules.json"
+_ADAPTER = "adapter_config.json"
+# sentence-transformers looks for a name without an owner under these.
+_USUAL_OWNERS = ("cross-encoder", "sentence-transformers")
+_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken", "*.py", "README.md"]
+_OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*", "original/*", "consolidated*"]
 
 
-def pretrained(loader: Any, name: str, **options: Any) -> Any:
-    transformers.utils.logging.disable_progress_bar()
+def cannot_load(name: str, cause: object) -> RankerError:
+    return RankerError(f"cannot load '{name}' as a Hugging Face name or folder: {cause}")
+
+
+def read_json(name: str, file: str) -> Any:
+    """One of a model's files, or None if it has none such or cannot be reached."""
     try:
-        return loader.from_pretrained(name, **options)
-    except (OSError, ValueError) as error:
-        raise RankerError(f"cannot load '{name}' as a Hugging Face name or folder: {error}") from error
+        path = Path(name, file) if Path(name).is_dir() else Path(_hub.hf_hub_download(name, file))
+        text = path.read_bytes()
+    except (OSError, ValueError, _hub.errors.EntryNotFoundError):
+        return None
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise cannot_load(name, f"its {file} is not JSON: {error}") from error
 
 
-def load_tokenizer(name: str, trust_remote_code: bool = False) -> Any:
-    return pretrained(transformers.AutoTokenizer, name, trust_remote_code=trust_remote_code)
+def full_name(name: str) -> str:
+    if "/" in name or Path(name).exists():
+        return name
+    for owner in _USUAL_OWNERS:
+        if any(read_json(f"{owner}/{name}", file) for file in (_CONFIG, _MODULES)):
+            return f"{owner}/{name}"
+    return name
 
 
-def load_model(loader: Any, name: str, device: str | None, untrained: str = "", **options: Any) -> Any:
-    """Refuses a checkpoint that lacks weights, unless their names start with `untrained`."""
-    options.setdefault("trust_remote_code", False)
-    with torch.random.fork_rng(devices=[]):
-        model, report = pretrained(loader, name, dtype=torch.float32, output_loading_info=True, **options)
-    if missing := sorted(key for key in report["missing_keys"] if not (untrained and key.startswith(untrained))):
-        raise RankerError(
-            f"'{name}' has no weights for {missing[0]}, so its scores would be random. "
-            "Is it another type of ranker, such as bi-encoder or prompted?"
-        )
-    return model.to(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+def saved_class(name: str) -> str | None:
+    """The class of sentence-transformers that saved this model, by that library's own rule."""
+    if read_json(name, _MODULES) is None:
+        return None
+    return (read_json(name, "config_sentence_transformers.json") or {}).get("model_type", "SentenceTransformer")
+
+
+def architecture_of(name: str) -> str:
+    """Such as "BertForSequenceClassification"; empty if the checkpoint does not say."""
+    return ((read_json(name, _CONFIG) or {}).get("architectures") or [""])[0]
 
 
 def revision_of(name: str) -> str | None:
     """The commit of a model in the hub's cache; None for a folder."""
-    from huggingface_hub import try_to_load_from_cache
-
-    if Path(name).exists() or name.count("/") > 1 or not name:
+    try:
+        paths = [_hub.try_to_load_from_cache(name, file) for file in (_CONFIG, _ADAPTER, _MODULES)]
+    except ValueError:  # no name that the hub could have
         return None
-    paths = [try_to_load_from_cache(name, file) for file in ("config.json", "adapter_config.json")]
-    return next((Path(path).parent.name for path in paths if isinstance(path, str)), None)
+    cached = (Path(path).parent.name for path in paths if isinstance(path, str))
+    return None if Path(name).exists() else next(cached, None)
+
+
+def download(name: str, weights: bool = True) -> dict[str, str | None]:
+    """Fill the hub's cache with what loading this model reads. Returns its revision, and that of an adapter's base."""
+    name = full_name(name)
+    found = {name: None if Path(name).is_dir() else _snapshot(name, weights).name}
+    if weights and (adapter := read_json(name, _ADAPTER)):
+        return found | download(adapter["base_model_name_or_path"])
+    return found
+
+
+def _snapshot(name: str, weights: bool) -> Path:
+    """Many models hold their weights in two formats, and safetensors is the one that is read."""
+
+    def fetch(patterns: list[str]) -> Path:
+        try:
+            return Path(_hub.snapshot_download(name, allow_patterns=patterns, ignore_patterns=_OTHER_RUNTIMES))
+        except (OSError, ValueError) as error:
+            raise cannot_load(name, error) from error
+
+    if not weights:
+        return fetch(_SMALL_FILES)
+    folder = fetch([*_SMALL_FILES, "*.safetensors"])
+    parts = {folder, *(config.parent for config in folder.rglob(_CONFIG))}
+    lacking = [part.relative_to(folder) for part in parts if not any(part.glob("*.safetensors"))]
+    patterns = [(part / file).as_posix() for part in lacking for file in ("pytorch_model*.bin", "adapter_model.bin")]
+    return fetch(patterns) if patterns else folder

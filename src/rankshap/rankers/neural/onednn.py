@@ -3,7 +3,7 @@
 import platform
 from typing import Any
 
-from rankshap.rankers.neural.hub import torch
+from rankshap.rankers.neural.loading import torch
 
 _AVAILABLE = (
     platform.machine().lower() in ("x86_64", "amd64")
@@ -13,7 +13,9 @@ _AVAILABLE = (
 _FEWEST_ROWS = 128  # each new shape compiles a kernel, which a small product does not repay
 
 
-def linear(states: Any, weight: Any, bias: Any = None, gelu: bool = False) -> Any:
+def linear(
+    states: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None, gelu: bool = False
+) -> torch.Tensor:
     if not (_AVAILABLE and states.is_cpu and states.numel() >= _FEWEST_ROWS * states.shape[-1]):
         product = torch.nn.functional.linear(states, weight, bias)
         return torch.nn.functional.gelu(product) if gelu else product
@@ -24,11 +26,15 @@ def linear(states: Any, weight: Any, bias: Any = None, gelu: bool = False) -> An
     )
 
 
-class FastLinear(torch.overrides.TorchFunctionMode):  # type: ignore[name-defined]
+class FastLinear(torch.overrides.TorchFunctionMode):
     """Sends any model's float32 linear layers to `linear`, without touching the model."""
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        plain = function is torch.nn.functional.linear and not kwargs and type(args[1]) is torch.nn.Parameter
+        plain = (
+            function is torch.nn.functional.linear
+            and not kwargs
+            and type(args[1]) in (torch.nn.Parameter, torch.Tensor)
+        )
         if plain and args[1].dtype == torch.float32 and not torch.is_autocast_enabled("cpu"):
             return linear(*args)
         return function(*args, **(kwargs or {}))

@@ -1,14 +1,16 @@
 """Language models that answer a prompt. The score is the log-odds of one answer against the other."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
 import regex
 
 from rankshap.errors import InputError
 from rankshap.rankers.base import Pair
 from rankshap.rankers.neural.base import NeuralRanker
-from rankshap.rankers.neural.hub import load_model, load_tokenizer, pretrained, torch, transformers
+from rankshap.rankers.neural.loading import load_model, load_tokenizer, pretrained, torch, transformers, weights_type
+from rankshap.rankers.neural.networks import AnswerNetwork
+from rankshap.rankers.neural.private import ready
 
 YES_NO_PROMPT = "Passage: {document}\nQuery: {query}\nDoes the passage answer the query? Answer Yes or No."
 MONOT5_PROMPT = "Query: {query} Document: {document} Relevant:"
@@ -16,63 +18,57 @@ MONOT5_PROMPT = "Query: {query} Document: {document} Relevant:"
 
 class Prompted(NeuralRanker):
     def __init__(
-        self, name: str, model: Any, tokenizer: Any, prompt: str, answers: Sequence[str], **options: Any
+        self,
+        model: str,
+        prompt: str = YES_NO_PROMPT,
+        answers: Sequence[str] = ("Yes", "No"),
+        tokenizer: str | None = None,
+        max_length: int = 512,
+        precision: str = "auto",
+        device: str | None = None,
+        batch_tokens: int | None = None,
+        trust_remote_code: bool = False,
     ) -> None:
-        super().__init__(name, model, tokenizer, **options)
         if "{query}" not in prompt or "{document}" not in prompt:
             raise InputError("a prompt needs both {query} and {document}")
-        self.prompt, self.answers = prompt, list(answers)
-        self._is_chat = bool(tokenizer.chat_template) and not model.config.is_encoder_decoder
+        self.prompt = prompt
+        self.answers = list(answers)
+        has_encoder = pretrained(transformers.AutoConfig, model, trust_remote_code=trust_remote_code).is_encoder_decoder
+        splitter = load_tokenizer(tokenizer or model, trust_remote_code)
+        self._is_chat = bool(splitter.chat_template) and not has_encoder
         if self._is_chat:
             turn = [{"role": "user", "content": prompt}]
-            prompt = tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
+            # A model that may reason first would otherwise start with that, and not with its answer.
+            options = {"add_generation_prompt": True, "enable_thinking": False}
+            prompt = splitter.apply_chat_template(turn, tokenize=False, **options)
         self._parts = regex.split(r"(\{query\}|\{document\})", prompt)
-        lead = "" if self._is_chat or model.config.is_encoder_decoder else " "
-        self._answer_ids = [tokenizer.encode(lead + answer, add_special_tokens=False)[0] for answer in answers]
-        if len(set(self._answer_ids)) != 2:
-            raise InputError(f"the answers {self.answers} must be two words whose first tokens differ")
+        self._answer_ids = _first_tokens_of(self.answers, splitter, follow_text=not (self._is_chat or has_encoder))
+        loader = transformers.AutoModelForSeq2SeqLM if has_encoder else transformers.AutoModelForCausalLM
+        loaded = ready(load_model(loader, model, device, weights_type(precision), trust_remote_code=trust_remote_code))
+        network = AnswerNetwork(loaded, self._answer_ids)
+        super().__init__(model, loaded, splitter, network, max_length, precision, batch_tokens)
 
-    def tokenize(self, pairs: Sequence[Pair]) -> Any:
+    def tokenize(self, pairs: Sequence[Pair]) -> transformers.BatchEncoding:
         fillings = ({"{query}": query, "{document}": text} for query, text in pairs)
         prompts = ["".join(filling.get(part, part) for part in self._parts) for filling in fillings]
-        return self.tokenizer(prompts, add_special_tokens=not self._is_chat, return_attention_mask=False, verbose=False)
+        return self.call_tokenizer(prompts, add_special_tokens=not self._is_chat, return_token_type_ids=False)
 
-    def forward(self, ids: Any, segments: Any, attention: Any) -> Any:
-        head = self.model.get_output_embeddings()
-        if self.model.config.is_encoder_decoder:
-            logits = self._first_answer(head, ids, attention)
-        else:
-            logits = self.last_position(self.model.base_model, head.weight[self._answer_ids], ids, attention)
-        return logits[:, 0] - logits[:, 1]
+    def label_logits(self, logits: torch.Tensor) -> torch.Tensor:
+        return logits[:, -1, self._answer_ids]
 
-    def _first_answer(self, head: Any, ids: Any, attention: Any) -> Any:
-        states: list[Any] = []
-        start = torch.full((len(ids), 1), self.model.config.decoder_start_token_id, device=ids.device)
-        with head.register_forward_pre_hook(lambda _, given: states.append(given[0])):
-            self.model(input_ids=ids, attention_mask=attention.long(), decoder_input_ids=start, use_cache=False)
-        with self.full_precision():
-            return states[0][:, 0].float() @ head.weight[self._answer_ids].T
-
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, object]:
         return {**super().describe(), "prompt": self.prompt, "answers": self.answers}
 
 
-def prompted(
-    model: str,
-    prompt: str = YES_NO_PROMPT,
-    answers: Sequence[str] = ("Yes", "No"),
-    tokenizer: str | None = None,
-    max_length: int = 512,
-    device: str | None = None,
-    trust_remote_code: bool = False,
-    **options: Any,
-) -> Prompted:
-    config = pretrained(transformers.AutoConfig, model, trust_remote_code=trust_remote_code)
-    loader = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
-    network = load_model(loader, model, device, trust_remote_code=trust_remote_code)
-    splitter = load_tokenizer(tokenizer or model, trust_remote_code)
-    return Prompted(model, network, splitter, prompt, answers, max_length=max_length, **options)
+def _first_tokens_of(
+    answers: list[str], tokenizer: transformers.PreTrainedTokenizerBase, follow_text: bool
+) -> list[int]:
+    """An answer that follows text starts with a space."""
+    encoded = [tokenizer.encode(" " * follow_text + str(answer), add_special_tokens=False) for answer in answers]
+    firsts = [ids[0] for ids in encoded if ids]
+    if len(answers) != 2 or len(set(firsts)) != 2:
+        raise InputError(f"the answers {answers} must be two words whose first tokens differ")
+    return firsts
 
 
-def monot5(model: str = "castorini/monot5-base-msmarco", **options: Any) -> Prompted:
-    return prompted(model, MONOT5_PROMPT, ("true", "false"), **options)
+monot5 = partial(Prompted, model="castorini/monot5-base-msmarco", prompt=MONOT5_PROMPT, answers=("true", "false"))

@@ -1,0 +1,166 @@
+"""Rankers that leave the scoring to the model's own library."""
+
+import threading
+from abc import abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from rankshap import progress
+from rankshap.errors import RankerError
+from rankshap.features.documents import Document
+from rankshap.features.masking import Pieces
+from rankshap.rankers.base import Pair
+from rankshap.rankers.neural import TRAITS
+from rankshap.rankers.neural.cutting import ReadPartsScorer, cut_as_read
+from rankshap.rankers.neural.hub import revision_of
+from rankshap.rankers.neural.labels import log_odds, relevant_label
+from rankshap.rankers.neural.loading import length_limit, torch
+from rankshap.rankers.neural.onednn import FastLinear
+from rankshap.rankers.neural.private import stored_type
+from rankshap.rankers.neural.runtime import halved_on_full_memory
+from rankshap.rankers.pairs import PairRanker
+from rankshap.rankers.scorers import Scorer
+
+_READ_AT_ONCE = 256
+_PAIRS_PER_BATCH = {"cpu": 32, "cuda": 128}
+_PAIRS_ON_OTHER_DEVICES = 64
+
+
+@dataclass(frozen=True)
+class ReadPair:
+    """Pairs that differ only in what the tokenizer ignores, such as case, are one input and so tie exactly."""
+
+    pair: Pair = field(compare=False, repr=False)
+    tokens: Hashable
+
+
+class LibraryRanker(PairRanker):
+    """`model` is ours alone. The lock guards its tokenizer, whose truncation and padding are set by each call."""
+
+    traits = TRAITS
+
+    def __init__(self, name: str, model: torch.nn.Module, batch_size: int | None = None) -> None:
+        self.name = name
+        self.model = model
+        self.batch_size = batch_size or _PAIRS_PER_BATCH.get(model.device.type, _PAIRS_ON_OTHER_DEVICES)
+        self.lock = threading.RLock()
+
+    @abstractmethod
+    def read(self, pairs: list[Pair]) -> Sequence[Hashable]:
+        """What reaches the network, for each pair."""
+
+    @abstractmethod
+    def predictor(self) -> Callable[[list[Pair]], Sequence[float]]:
+        """What scores the batches of one call."""
+
+    def encode(self, pairs: list[Pair]) -> list[ReadPair]:
+        inputs: list[ReadPair] = []
+        for start in range(0, len(pairs), _READ_AT_ONCE):
+            progress.check_cancelled()
+            part = pairs[start : start + _READ_AT_ONCE]
+            with self.lock:
+                inputs += map(ReadPair, part, self.read(part))
+        return inputs
+
+    def score_encoded(self, inputs: list[ReadPair], rounded: bool) -> np.ndarray:
+        pairs = [each.pair for each in inputs]
+        order = sorted(range(len(pairs)), key=lambda row: (-len(pairs[row][1]), pairs[row][1]))
+        predict = self.predictor()
+        scores = np.empty(len(pairs))
+        done = 0
+        while rows := order[done : done + self.batch_size]:
+            try:
+                with self.lock, torch.no_grad(), FastLinear():
+                    scores[rows] = predict([pairs[row] for row in rows])
+            except RuntimeError as error:
+                self.batch_size = halved_on_full_memory(self.name, error, len(rows))
+                continue
+            done += len(rows)
+            progress.advance(len(rows))
+        return scores
+
+    def cut(self, query: str, documents: list[str]) -> tuple[str, list[str]]:
+        return cut_as_read(self.encode, query, documents)
+
+    def rank(self, query: str, documents: Sequence[Document]) -> np.ndarray:
+        return self([(query, str(document)) for document in documents])
+
+    def __call__(self, pairs: Sequence[Pair]) -> np.ndarray:
+        return self._score_whole([(query, text) for query, text in pairs])  # the library cuts them
+
+    def bind(self, query: Pieces, documents: Sequence[Pieces]) -> Scorer:
+        return ReadPartsScorer(self, query, documents)
+
+    def describe(self) -> dict[str, object]:
+        return {
+            "name": self.name,
+            "revision": revision_of(self.name),
+            "precision": "float32",
+            "weights": stored_type(self.model),
+            "device": self.model.device.type,
+            "scored_by": "library",
+        }
+
+
+class SentenceTransformersRanker(LibraryRanker):
+    """`model` is one of that library's, with any modules."""
+
+    def __init__(self, model: torch.nn.Module, max_length: int | None, batch_size: int | None = None) -> None:
+        config = getattr(model.transformers_model, "config", None)
+        name = model.model_card_data.base_model or getattr(config, "name_or_path", "") or type(model).__name__
+        super().__init__(name, model, batch_size)
+        for module in model.modules():
+            if hasattr(module, "auto_model") and module.tokenizer is not None:
+                module.max_seq_length = length_limit(module.auto_model, module.tokenizer, max_length)
+
+    def tokens(self, inputs: Sequence[str | Pair], prompt: str | None, **options: str) -> list[bytes]:
+        features = self.model.preprocess(list(inputs), prompt=prompt, **options)
+        ids = features.get("input_ids")
+        attention = features.get("attention_mask")
+        if ids is not None and attention is not None and attention.shape == ids.shape and len(ids) == len(inputs):
+            return [row[kept].tobytes() for row, kept in zip(ids.numpy(), attention.bool().numpy())]
+        if len(inputs) > 1:  # a module that does not pad its inputs into rows, such as StaticEmbedding
+            return [self.tokens([each], prompt, **options)[0] for each in inputs]
+        return [b"".join(value.numpy().tobytes() for value in features.values() if torch.is_tensor(value))]
+
+    def describe(self) -> dict[str, object]:
+        limit = self.model.max_seq_length
+        return {**super().describe(), "max_length": limit if isinstance(limit, int) else None}
+
+
+class LibraryCrossEncoder(SentenceTransformersRanker):
+    """`CrossEncoder.predict` without its activation: prompts, chat templates, generative and modular rerankers."""
+
+    def __init__(self, model: torch.nn.Module, max_length: int | None, label: str | None) -> None:
+        super().__init__(model, max_length)
+        self.prompt = model.prompts.get(model.default_prompt_name) or ""
+        labels = model.config.id2label
+        if len(labels) != model.num_labels:  # a later module gives the scores
+            labels = {number: f"LABEL_{number}" for number in range(model.num_labels)}
+        self.label = relevant_label(self.name, labels, label)
+        try:
+            self.read([("query", "document")])
+        except ValueError as error:
+            raise RankerError(
+                f"sentence-transformers cannot score pairs with '{self.name}'. "
+                f"An instruction model needs the ranker type 'prompted'. The cause: {error}"
+            ) from error
+        if hasattr(model.model, "score") and model.config.get_text_config().pad_token_id is None:
+            self.batch_size = 1  # such a decoder cannot tell where a padded row ends
+
+    def read(self, pairs: list[Pair]) -> list[bytes]:
+        return self.tokens(pairs, self.prompt)
+
+    def predictor(self) -> Callable[[list[Pair]], Sequence[float]]:
+        return self._predict
+
+    def _predict(self, pairs: list[Pair]) -> list[float]:
+        options: dict[str, Any] = {"batch_size": len(pairs), "show_progress_bar": False}
+        logits = self.model.predict(pairs, activation_fn=torch.nn.Identity(), **options)
+        return log_odds(torch.as_tensor(logits).reshape(len(pairs), -1), self.label).tolist()
+
+    def describe(self) -> dict[str, object]:
+        return {**super().describe(), "prompt": self.prompt, "label": self.label}
