@@ -9,7 +9,7 @@ from rankshap import InputError
 from rankshap.benchmark.config import load_config
 from rankshap.datasets.folder import folder
 from rankshap.datasets.svmlight import read_svmlight
-from rankshap.datasets.texts import read_texts
+from rankshap.datasets.texts import read_queries, read_texts
 from rankshap.datasets.trec import read_qrels, read_run
 
 TEXTS = {"0001": "naïve café", "1e5": 'a "quoted" word', "NA": "cafÃ©", "null": "x, y", "12": "=1+1"}
@@ -57,7 +57,8 @@ def saved(request, tmp_path):
     ],
 )
 def test_texts_as_people_save_them(saved, name, text):
-    assert read_texts(saved(name, text)) == ({"0001": "naïve café"} if name == "spaces.txt" else TEXTS)
+    read = read_queries if name in ("header.tsv", "title.tsv") else read_texts
+    assert read(saved(name, text)) == ({"0001": "naïve café"} if name == "spaces.txt" else TEXTS)
 
 
 def test_a_beir_title_comes_before_its_text(tmp_path):
@@ -92,16 +93,16 @@ def test_svmlight_equals_scikit_learn(saved, tmp_path):
     "read, name, content, cause",
     [
         (read_texts, "d.jsonl", '{"id": "a", "text": "x"}\n{"id": "b"', r"d.jsonl, line 2: expected one JSON"),
-        (read_texts, "d.jsonl", '{"id": "a", "text": null}', r"line 1: expected an id"),
+        (read_texts, "d.jsonl", '{"id": "a", "text": null}', r"line 1: expected a text"),
         (read_texts, "d.tsv", "a\tx\n\na\ty\n", r"line 3: the id 'a' is used twice"),
-        (read_texts, "d.tsv", "a\tx\tand more\n", r"line 1: expected an id"),
+        (read_texts, "d.tsv", "a\tx\tand more\n", r"expected an id and a text.*3 \('and more'\)"),
         (read_texts, "d.csv", 'id,text\na,"open\n', r"line 2: the quotes do not balance"),
         (read_texts, "d.tsv", "a\tcafé".encode("latin-1"), r"d.tsv is not UTF-8"),
         (read_texts, "d.tsv", "", r"holds no records"),
         (read_run, "run.txt", RUN + "q1 Q0 a 3 0.5 t\n", r"run.txt, line 4: document 'a' is listed twice"),
         (read_run, "run.txt", RUN + "q1 Q0 d 3 0,5 t\n", r"line 4: .*'0,5' is not a number"),
         (read_run, "run.txt", RUN + "q1 Q0 d 0.5 t\n", r"line 4: .*found 5 columns"),
-        (read_qrels, "qrels.txt", "1\ta\t1\n1\tb\t\n", r"line 2: .*found 2 columns"),
+        (read_qrels, "qrels.txt", "1\ta\t1\n1\tb\t\n", r"line 2: .*'' is not a number"),
         (lambda path: read_svmlight([path]), "s.txt", "1 qid:1 1:0.5\n1 1:0.5\n", r"s.txt, line 2: expected"),
     ],
 )

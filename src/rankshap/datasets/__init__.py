@@ -61,7 +61,7 @@ def open_source(entry: Entry) -> Source:
     if "published" in entry:
         return PublishedTexts(entry["published"])
     if "path" in entry:
-        return folder(Path(entry["path"]).expanduser())
+        return folder(Path(entry["path"]).expanduser(), *map(entry.get, ("id_column", "text_columns", "query_field")))
     if "ir_datasets" in entry:
         return IrDataset(entry["ir_datasets"], entry.get("query_field"), entry.get("run"), entry.get("register"))
     loader = resolve("dataset loader", entry["loader"], {})

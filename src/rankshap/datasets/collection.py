@@ -42,7 +42,7 @@ class Collection:
         most = self._most_in_memory
         if most is None:
             return MemoryIndex(self.source.iter_documents())
-        documents = list(islice(self.source.iter_documents(), most + 1))
+        documents = [(doc_id, str(text)) for doc_id, text in islice(self.source.iter_documents(), most + 1)]
         if len(documents) > most:
             raise InputError(f"BM25 over more than {most:,} documents needs a Lucene index (--index)")
         return MemoryIndex(documents)

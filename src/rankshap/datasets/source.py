@@ -66,11 +66,9 @@ class Source(ABC):
         texts = self.documents({hit.doc_id for hits in run.values() for hit in hits})
         for hit in (hit for hits in run.values() for hit in hits if hit.doc_id not in texts):
             cause = f"the collection has no document '{hit.doc_id}'"
-            raise (
-                bad_line(self.run_name(), hit.line, cause)
-                if hit.line
-                else InputError(f"{cause}, which its index lists")
-            )
+            if hit.line:
+                raise bad_line(self.run_name(), hit.line, cause)
+            raise InputError(f"{cause}, which the run or the index lists")
         return {query_id: {hit.doc_id: texts[hit.doc_id] for hit in hits} for query_id, hits in run.items()}
 
     def queries_of(self, run: Run) -> dict[str, str]:

@@ -1,131 +1,199 @@
-"""Files of ids and texts: documents and queries, as JSON lines, TSV or CSV."""
+"""Files of documents and of queries."""
 
-import csv
-import json
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
-from typing import Any
+from typing import NamedTuple
 
 import regex
 
-from rankshap.datasets.lines import bad_line, numbered_lines, suffix_of
+from rankshap.datasets.columns import KNOWN, OF_THE_PAIR, Columns, Roles
+from rankshap.datasets.lines import suffix_of
+from rankshap.datasets.tables import open_table
+from rankshap.datasets.tables.cells import FIRST_SPACE, MARKS, WHOLE_LINE
+from rankshap.datasets.tables.table import Expected, Row, Table, plain_name
 from rankshap.errors import InputError
-from rankshap.limits import LIMITS
+from rankshap.features.documents import TEXT_FIELD, Document
 from rankshap.storage import PathLike
 
-_ID_FIELDS = ("docid", "docno", "documentid", "pid", "passageid", "queryid", "qid", "topicid", "id", "topic")
-_TEXT_FIELDS = ("text", "contents", "content", "body", "passage", "document", "query", "querytext", "question")
-_LINES_SEARCHED_FOR_HEADER = 6
-_QUOTED_CELL = regex.compile(r'"((?:[^"]|"")*)"')
-
-Record = tuple[int, str, str]
-
-
-def read_texts(path: PathLike, only: Container[str] | None = None, most: int | None = None) -> dict[str, str]:
-    """Texts by id. With `only`, memory holds just those ids, however large the file is."""
-    texts: dict[str, str] = {}
-    for number, text_id, text in islice(iter_texts(path), most):
-        if only is None or text_id in only:
-            if text_id in texts:
-                raise bad_line(path, number, f"the id '{text_id}' is used twice")
-            texts[text_id] = text
-    return texts
+_SAMPLED_ROWS = 50
+_INTEGER = regex.compile(r"[+-]?(0|[1-9][0-9]{0,17})")
+_FLOAT = regex.compile(r"(?i)[+-]?(((0|[1-9][0-9]{0,17})(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?|nan|inf(inity)?)")
+_POINT_OR_THOUSANDS = regex.compile(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
+_TOTALS = ("total", "totals", "grandtotal", "sum")
 
 
-def iter_texts(path: PathLike) -> Iterator[Record]:
-    """(line number, id, text) for each record."""
-    lines = numbered_lines(path)
-    head = list(islice(lines, _LINES_SEARCHED_FOR_HEADER))
-    is_json = suffix_of(path) in (".jsonl", ".json", ".ndjson") or any(line.startswith("{") for _, line in head[:1])
-    records = _json_records(path, chain(head, lines)) if is_json else _table_records(path, head, lines)
-    if (first := next(records, None)) is None:
-        raise InputError(f"{path} holds no records")
-    for number, text_id, text in chain([first], records):
-        if not text_id:
-            raise bad_line(path, number, "the id is empty")
-        yield number, text_id, text
+class _Record(NamedTuple):
+    number: int
+    id: str
+    row: Row
+    roles: Roles
 
 
-def _field_name(name: str) -> str:
-    return regex.sub(r"[\s_\-\"#]", "", name).lower()
+def read_listed(
+    path: PathLike, most: int | None = None, id_column: str | None = None, text_columns: Sequence[str] | None = None
+) -> dict[str, Document]:
+    """The first `most` documents of one list, by id. Those that have no id are numbered from 1."""
+    table, records = _open_documents(path, id_column, text_columns, needs_ids=False, is_list=True)
+    documents: dict[str, Document] = {}
+    for record in islice(records, most):
+        if record.id in documents:
+            raise table.bad_row(record.number, f"the id '{record.id}' is used twice")
+        documents[record.id] = _document(table, record)
+    return documents
 
 
-def _from_fields(path: PathLike, number: int, fields: Mapping[str, Any]) -> Record:
-    text_id = next((fields[name] for name in _ID_FIELDS if name in fields), None)
-    text = next((fields[name] for name in (*_TEXT_FIELDS, "title") if name in fields), None)
-    if not isinstance(text_id, str) or not isinstance(text, str):
-        raise bad_line(
-            path, number, f"expected an id (doc_id, id, _id, docno) and a text (text, contents): {fields!r:.80}"
-        )
-    title = fields.get("title")
-    return number, text_id.strip(), f"{title} {text}" if title and title is not text else text
+def iter_documents(
+    path: PathLike,
+    only: Container[str] | None = None,
+    id_column: str | None = None,
+    text_columns: Sequence[str] | None = None,
+    needs_ids: bool = True,
+) -> Iterator[tuple[str, Document]]:
+    """A collection's documents, or `only` those ids. Memory holds a number for each one given, and no text.
+
+    In a table of results a document may come again, and the query, rank and score are no fields of it.
+    """
+    table, records = _open_documents(path, id_column, text_columns, needs_ids, is_list=False)
+    seen: dict[int, int | None] = {}
+    for record in records:
+        if only is not None and record.id not in only:
+            continue
+        content = None
+        if record.roles.is_results:
+            own = {
+                name: value
+                for name, value in record.row.items()
+                if name in record.roles.texts or plain_name(name) not in OF_THE_PAIR and not _is_row_number(name)
+            }
+            record = record._replace(row=own)
+            content = hash(repr(sorted(own.items())))
+        if hash(record.id) not in seen:
+            seen[hash(record.id)] = content
+            yield record.id, _document(table, record)
+        elif content is None or seen[hash(record.id)] != content:
+            raise table.bad_row(record.number, f"the id '{record.id}' is used twice")
 
 
-def _json_records(path: PathLike, lines: Iterator[tuple[int, str]]) -> Iterator[Record]:
-    names: dict[str, str] = {}
-    decode = json.JSONDecoder(parse_int=str, parse_float=str).decode  # ids stay as they were typed
-    for number, line in lines:
-        try:
-            record = decode(line)
-        except json.JSONDecodeError as error:
-            raise bad_line(path, number, f"expected one JSON object on each line ({error.msg})") from error
-        if not isinstance(record, dict):
-            raise bad_line(path, number, "expected one JSON object on each line")
-        names.update((name, _field_name(name)) for name in record.keys() - names.keys())
-        yield _from_fields(path, number, {names[name]: value for name, value in record.items()})
+def _is_row_number(name: str) -> bool:
+    """pandas writes its index as a first column without a name."""
+    return name in ("column 1", "__index_level_0__")
 
 
-def _table_records(path: PathLike, head: list[tuple[int, str]], rest: Iterator[tuple[int, str]]) -> Iterator[Record]:
-    """A header may follow a title and names the columns; without one, the columns are id and text."""
-    for position, (_, line) in enumerate(head):
-        for separator in "\t,;|":
-            names = [_field_name(name) for name in line.split(separator)]
-            if set(names) & set(_ID_FIELDS) and set(names) & {*_TEXT_FIELDS, "title"}:
-                for number, cells in _rows(path, chain(head[position + 1 :], rest), separator):
-                    if any(cells[len(names) :]) or len(cells) < len(names) - names.count(""):
-                        raise bad_line(path, number, f"{len(cells)} columns, where the header has {len(names)}")
-                    yield _from_fields(path, number, dict(zip(names, cells)))
-                return
-    separator = _separator([line for _, line in head])
-    for number, cells in _rows(path, chain(head, rest), separator):
-        if len(cells) < 2 or any(cells[2:]) or len(cells[0].split()) > 1:
-            raise bad_line(
-                path, number, f"expected an id, {separator!r} and a text, or a header (id, text): {cells!r:.80}"
-            )
-        yield number, cells[0].strip(), cells[1]
+def read_texts(
+    path: PathLike,
+    only: Container[str] | None = None,
+    id_column: str | None = None,
+    text_columns: Sequence[str] | None = None,
+    most: int | None = None,
+) -> dict[str, str]:
+    """Documents by id. With `only`, memory holds just those ids, however large the file is."""
+    return dict(islice(iter_documents(path, only, id_column, text_columns), most))
 
 
-def _separator(lines: list[str]) -> str:
-    """What follows the id on every line. A space counts only after ids with a digit, which words lack."""
-    if not any("\t" in line for line in lines):
-        for separator in ",;| ":
-            if all(regex.match(rf"\s*\"?[^\s,;|]*\d[^\s,;|]*[{separator}]", line) for line in lines):
-                return separator
-        for separator in ",;|":
-            if all(regex.match(rf"[^\s,;|]+[{separator}]", line) for line in lines):
-                return separator
-    return "\t"
+def read_queries(path: PathLike, query_field: str | None = None, needs_ids: bool = True) -> dict[str, str]:
+    """Queries by id. Those without one are numbered from 1, or if `needs_ids` are known by their text."""
+    table = open_table(path, _expected(path, [query_field], is_list=False))
+    queries: dict[str, str] = {}
+    for record in _records(table, lambda columns: columns.of_queries(query_field), "keep one of them"):
+        (query,) = _texts(table, record).values()
+        query_id = query.strip() if needs_ids and not record.roles.ids else record.id
+        if query_id in queries and not (record.roles.is_results and queries[query_id] == query):
+            raise table.bad_row(record.number, f"the id '{query_id}' is used twice")
+        queries[query_id] = query
+    return queries
 
 
-def _rows(path: PathLike, lines: Iterator[tuple[int, str]], separator: str) -> Iterator[tuple[int, list[str]]]:
-    csv.field_size_limit(max(csv.field_size_limit(), LIMITS["characters in one text"]))
-    for number, line in lines:
-        if separator == " ":
-            yield number, line.split(maxsplit=1)
-        elif separator == "\t":  # IR's TSV files do not quote, so a quote is text unless a spreadsheet doubled it
-            yield number, _tab_cells(line)
-        else:
-            continued = (text + "\n" for _, text in chain([(number, line)], lines))
-            try:
-                yield number, next(csv.reader(continued, delimiter=separator, skipinitialspace=True, strict=True))
-            except csv.Error as error:
-                raise bad_line(path, number, f"the quotes do not balance ({error})") from error
+def _open_documents(
+    path: PathLike, id_column: str | None, text_columns: Sequence[str] | None, needs_ids: bool, is_list: bool
+) -> tuple[Table, Iterator[_Record]]:
+    id_name = None if id_column is None else str(id_column)
+    text_names = [text_columns] if isinstance(text_columns, str) else [str(name) for name in text_columns or ()]
+    table = open_table(path, _expected(path, [id_name, *text_names], is_list))
+    advice = "choose one with id_column (--id-column)"
+    return table, _records(table, lambda columns: columns.of_documents(id_name, text_names, needs_ids), advice)
 
 
-def _tab_cells(line: str) -> list[str]:
-    cells = line.split("\t")
-    if '"' not in line:
-        return cells
-    matches = [_QUOTED_CELL.fullmatch(cell) for cell in cells]
-    all_quoted = all(matches)
-    return [m[1].replace('""', '"') if m and (all_quoted or '""' in m[1]) else cell for cell, m in zip(cells, matches)]
+def _expected(path: PathLike, asked: Sequence[str | None], is_list: bool) -> Expected:
+    names = KNOWN | {plain_name(name) for name in asked if name and not name.isdigit()}
+    return Expected(names, partial(_separator, suffix_of(path), is_list))
+
+
+def _separator(suffix: str, is_list: bool, lines: Sequence[str]) -> str:
+    """What follows the id in a file without a header. Prose has commas too, but a space after them."""
+    is_table = suffix in (".csv", ".tsv")
+    with_tabs = sum("\t" in line.strip() for line in lines)
+    if 2 * with_tabs > len(lines) or (is_table and "\t" in lines[0]):
+        return "\t"
+    no_space = "" if is_table else "(?! )"
+    for mark in MARKS[1:]:
+        if all(regex.match(rf'\s*"?[^\s,;|]*\d[^\s,;|]*[{mark}]{no_space}', line) for line in lines):
+            return mark
+    if not is_list and all(regex.match(r"\s*[^\s,;|]*\d[^\s,;|]* +\S", line) for line in lines):
+        return FIRST_SPACE
+    if is_table and (found := regex.match(r"[^\s,;|]+([,;|])", lines[0])) and (suffix == ".csv" or not is_list):
+        return found[1]
+    return {".csv": ",", ".tsv": "\t"}.get(suffix, WHOLE_LINE)
+
+
+def _records(table: Table, roles_of: Callable[[Columns], Roles], advice: str) -> Iterator[_Record]:
+    head = list(islice(table.rows, _SAMPLED_ROWS))
+    if not head:
+        raise InputError(f"{table.path} holds no records")
+    sample = [row for _, row in head]
+    names = {name for row in sample for name in row}
+    roles = roles_of(Columns(table, sample))
+    for position, (number, row) in enumerate(chain(head, table.rows), 1):
+        if not names.issuperset(row):  # a JSON record may bring a key that those before it lack
+            names.update(row)
+            sample.append(row)
+            roles = roles_of(Columns(table, sample))
+        yield _Record(number, _id(table, number, row, roles.ids, advice) if roles.ids else str(position), row, roles)
+
+
+def _id(table: Table, number: int, row: Row, names: list[str], advice: str) -> str:
+    found = table.id_in(number, row, names[0])
+    for name in names[1:]:
+        if (other := table.id_in(number, row, name)) != found:
+            raise table.bad_row(number, f"both {names[0]} ('{found}') and {name} ('{other}') could be the id: {advice}")
+    return found
+
+
+def _texts(table: Table, record: _Record) -> dict[str, str]:
+    texts = {}
+    for name in record.roles.texts:
+        value = record.row.get(name)
+        if isinstance(value, list | dict | bytes):
+            raise table.bad_row(record.number, f"expected a text in {name}, not {value!r:.60}")
+        if value is not None and value == value:  # pandas writes NaN for a missing text
+            texts[name] = str(value)
+    if not texts:
+        raise table.bad_row(record.number, f"expected a text in {' or '.join(record.roles.texts)}: {record.row!r:.80}")
+    if not any(texts.values()) and plain_name(record.id) in _TOTALS:
+        raise table.bad_row(record.number, "this looks like a row of totals: delete it")
+    return {name: texts.get(name, "") for name in record.roles.texts}
+
+
+def _document(table: Table, record: _Record) -> Document:
+    texts = _texts(table, record)
+    others = {
+        name: _typed(value, table.separator)
+        for name, value in record.row.items()
+        if name not in texts and name not in record.roles.ids
+    }
+    if len(texts) == 1 and not others:
+        return Document.of(record.id, {TEXT_FIELD: texts.popitem()[1]})
+    return Document.of(record.id, texts | others, texts)
+
+
+def _typed(value: object, separator: str | None) -> object:
+    """A cell that is plainly a number becomes one. `007`, `1,200` and `12 kg` stay text, so no signal takes them."""
+    if separator is None or not isinstance(value, str):
+        return float(value) if isinstance(value, float) else value
+    cell = value.strip()
+    if _INTEGER.fullmatch(cell):
+        return int(cell)
+    # Where semicolons separate, a point often groups the thousands.
+    if _FLOAT.fullmatch(cell) and not (separator == ";" and _POINT_OR_THOUSANDS.fullmatch(cell)):
+        return float(cell)
+    return value if cell else None

@@ -1,25 +1,40 @@
-"""Runs and judgments in TREC format."""
+"""Runs and judgments: TREC's formats, or any table whose header names the columns.
+
+ir_measures' readers are not used: they name no line, keep a document that is listed twice, and take only spaces.
+"""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from itertools import chain, islice
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
+from itertools import chain, pairwise
 from typing import NamedTuple
 
-import regex
-
-from rankshap.datasets.lines import bad_line, numbered_lines
+from rankshap.datasets.columns import DOCUMENT_IDS, GRADES, QUERY_IDS, QUERY_TEXTS, Columns
+from rankshap.datasets.tables import open_table
+from rankshap.datasets.tables.cells import MARKS, SPACES, split_line
+from rankshap.datasets.tables.table import Expected, Table, plain_name
 from rankshap.errors import InputError
 from rankshap.storage import PathLike, write_text
 
 Qrels = dict[str, dict[str, float]]
+Preferences = Sequence[Collection[str]]  # groups of plain names; the first group that a table has is taken
 
-_COLUMN_NAMES = {
-    "query": ("qid", "queryid", "query", "topic", "topicid"),
-    "document": ("docid", "docno", "doc", "document", "documentid", "corpusid", "pid"),
-    "value": ("score", "relevance", "rel", "label", "grade", "judgment"),
-}
-_LINES_SEARCHED_FOR_HEADER = 6
+_QUERY: Preferences = (QUERY_IDS, ["topic"], QUERY_TEXTS)
+# In PyTerrier's results docno is the collection's id, and docid a position in the index.
+_DOCUMENT: Preferences = (["docno"], DOCUMENT_IDS, ["doc", "document", "sku", "productid", "itemid", "id"])
+
+
+class _Kind(NamedTuple):
+    layout: str
+    positions: Mapping[int, tuple[str, str, str]]  # the query, document and value, by the number of columns
+    values: Preferences
+
+
+_TREC_RUN = ("1", "3", "5")
+_THREE_COLUMNS = ("1", "2", "3")
+_RUN = _Kind("query Q0 document rank score tag", {6: _TREC_RUN, 5: _TREC_RUN, 3: _THREE_COLUMNS}, (["score"], ["rank"]))
+_QRELS = _Kind("query 0 document grade", {4: ("1", "3", "4"), 3: _THREE_COLUMNS}, (GRADES, ["score"]))
 
 
 class Hit(NamedTuple):
@@ -37,13 +52,27 @@ def trec_order(hits: list[Hit]) -> list[Hit]:
 
 
 def read_run(path: PathLike) -> Run:
-    hits = _read(path, {6: (0, 2, 4), 5: (0, 2, 4)}, "query Q0 document rank score tag")
-    return {query_id: trec_order(listed) for query_id, listed in hits.items()}
+    """A run that has ranks and no scores gets minus the rank as its score."""
+    run, column = _read(path, _RUN)
+    if plain_name(column) == "rank" or (column == _THREE_COLUMNS[-1] and _holds_ranks(path, run.values())):
+        run = {query_id: [hit._replace(score=-hit.score) for hit in hits] for query_id, hits in run.items()}
+    return {query_id: trec_order(hits) for query_id, hits in run.items()}
+
+
+def _holds_ranks(path: PathLike, lists: Collection[list[Hit]]) -> bool:
+    """Whether the last of three columns is a rank, as in MS MARCO's runs, or a score."""
+    if not all(hit.score.is_integer() and hit.score >= 0 for hits in lists for hit in hits):
+        return False
+    if all(hits[0].score <= 1 and all(b.score == a.score + 1 for a, b in pairwise(hits)) for hits in lists):
+        return True
+    raise InputError(
+        f"{path}: the third column could be a rank or a score: add the header 'qid docno rank' or 'qid docno score'"
+    )
 
 
 def read_qrels(path: PathLike) -> Qrels:
-    hits = _read(path, {4: (0, 2, 3), 3: (0, 1, 2)}, "query 0 document grade")
-    return {query_id: {hit.doc_id: hit.score for hit in listed} for query_id, listed in hits.items()}
+    judged, _ = _read(path, _QRELS)
+    return {query_id: {hit.doc_id: hit.score for hit in hits} for query_id, hits in judged.items()}
 
 
 def write_run(path: PathLike, run: Mapping[str, list[Hit]], tag: str) -> None:
@@ -51,48 +80,61 @@ def write_run(path: PathLike, run: Mapping[str, list[Hit]], tag: str) -> None:
     write_text(path, "".join(f"{query} Q0 {hit.doc_id} {rank} {hit.score!r} {tag}\n" for query, rank, hit in rows))
 
 
-def _cells(line: str) -> list[str]:
-    cells = line.split()
-    if (len(cells) < 3 or cells[0][-1] in ",;|" or cells[1] in ",;|") and regex.search("[,;|]", line):
-        cells = line.strip(" ,;|").split(next((mark for mark in ";|" if mark in line), ","))
-    return [cell.strip(' \t"') for cell in cells] if '"' in line or " " in cells[-1] else cells
+def _number(value: object) -> float | None:
+    try:
+        number = float(value)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        return None
+    return number if math.isfinite(number) else None
 
 
-def _read(path: PathLike, layouts: dict[int, tuple[int, int, int]], expected: str) -> Run:
-    lines, layouts = _after_header(numbered_lines(path), layouts)
-    listed: dict[str, dict[str, Hit]] = defaultdict(dict)
-    for number, line in lines:
-        if line.startswith("#"):
-            continue
-        cells = _cells(line)
-        if len(cells) not in layouts:
-            raise bad_line(path, number, f"expected '{expected}', found {len(cells)} columns: {line!r:.80}")
-        layouts = {len(cells): layouts[len(cells)]}  # a line that lost a column must not pass for another layout
-        query_id, doc_id, text = (cells[column] for column in layouts[len(cells)])
-        try:
-            value = float(text)
-        except ValueError:
-            value = math.nan
-        if not math.isfinite(value):
-            raise bad_line(path, number, f"expected '{expected}', but '{text}' is not a number such as 1.5")
-        if doc_id in listed[query_id]:
-            raise bad_line(path, number, f"document '{doc_id}' is listed twice for query '{query_id}'")
-        listed[query_id][doc_id] = Hit(doc_id, value, number)
-    if not listed:
+def _separator(kind: _Kind, lines: Sequence[str]) -> str:
+    """The first that gives one of the layouts. Spaces come last, as an id between other marks may hold them."""
+    for line in lines:
+        for separator in (*MARKS, SPACES):
+            cells = split_line(line.strip().rstrip(separator), separator)
+            if len(cells) in kind.positions and _number(cells[int(kind.positions[len(cells)][-1]) - 1]) is not None:
+                return separator
+    return next((mark for mark in "\t;" if mark in lines[0]), SPACES if SPACES in lines[0].strip() else ",")
+
+
+def _columns(table: Table, columns: Columns, kind: _Kind) -> Sequence[str]:
+    if not table.has_header:
+        if len(columns.names) not in kind.positions:
+            raise columns.refusal(f"expected '{kind.layout}', or a header that names the columns")
+        return kind.positions[len(columns.names)]
+    chosen = []
+    for preferences in (_QUERY, _DOCUMENT, kind.values):
+        found = next(filter(None, map(columns.called, preferences)), [])
+        if len(found) > 1:
+            raise columns.refusal(f"only one of {' and '.join(found)} can be used: rename the other")
+        if not found:
+            raise columns.refusal(f"expected a column called {' or '.join(_all_names(preferences))}")
+        chosen += found
+    return chosen
+
+
+def _all_names(preferences: Iterable[Collection[str]]) -> list[str]:
+    return list(dict.fromkeys(chain(*preferences)))
+
+
+def _read(path: PathLike, kind: _Kind) -> tuple[Run, str]:
+    """Each query's documents in the file's order, and the column that their values are from."""
+    names = _all_names([*_QUERY, *_DOCUMENT, *kind.values])
+    table = open_table(path, Expected(names, partial(_separator, kind), trec=True))
+    first = next(table.rows, None)
+    if first is None:
         raise InputError(f"{path} holds no records")
-    return {query_id: list(hits.values()) for query_id, hits in listed.items()}
-
-
-def _after_header(
-    lines: Iterator[tuple[int, str]], layouts: dict[int, tuple[int, int, int]]
-) -> tuple[Iterator[tuple[int, str]], dict[int, tuple[int, int, int]]]:
-    """Skip a header and any title above it. A header says which column is which."""
-    head = list(islice(lines, _LINES_SEARCHED_FOR_HEADER))
-    for position, (_, line) in enumerate(head):
-        names = [regex.sub(r"[\s_\-#]", "", cell).lower() for cell in _cells(regex.sub(r"(?i)[ _](?=id\b)", "", line))]
-        query, document, value = (
-            [i for i, name in enumerate(names) if name in known] for known in _COLUMN_NAMES.values()
-        )
-        if query and document and value:
-            return chain(head[position + 1 :], lines), {len(names): (query[0], document[0], value[0])}
-    return chain(head, lines), layouts
+    query_column, document_column, value_column = _columns(table, Columns(table, [first[1]]), kind)
+    listed: dict[str, dict[str, Hit]] = defaultdict(dict)
+    for number, row in chain([first], table.rows):
+        value = _number(row.get(value_column))
+        if value is None:
+            expected = f"in the column {value_column}," if table.has_header else f"expected '{kind.layout}', but"
+            raise table.bad_row(number, f"{expected} {row.get(value_column)!r} is not a number such as 1.5")
+        query_id = table.id_in(number, row, query_column)
+        doc_id = table.id_in(number, row, document_column)
+        if doc_id in listed[query_id]:
+            raise table.bad_row(number, f"document '{doc_id}' is listed twice for query '{query_id}'")
+        listed[query_id][doc_id] = Hit(doc_id, value, number if table.unit == "line" else 0)
+    return {query_id: list(hits.values()) for query_id, hits in listed.items()}, value_column

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rankshap.datasets.texts import read_texts
+from rankshap.datasets.texts import read_queries, read_texts
 from rankshap.rankers.lexical.index import MemoryIndex
 from rankshap.registry import choose
 
@@ -11,5 +11,6 @@ FOLDER = Path(__file__).parent
 
 def example(query_id: str | int = 6, size: int = 10) -> tuple[str, dict[str, str]]:
     """One of the queries, numbered 1 to 10, and the passages that BM25 finds for it."""
-    query, texts = choose("query", str(query_id), read_texts(FOLDER / "queries.tsv")), read_texts(FOLDER / "docs.jsonl")
+    query = choose("query", str(query_id), read_queries(FOLDER / "queries.tsv"))
+    texts = {doc_id: str(text) for doc_id, text in read_texts(FOLDER / "docs.jsonl").items()}
     return query, {doc_id: texts[doc_id] for doc_id, _ in MemoryIndex(texts.items()).search(query, size)}
