@@ -5,7 +5,7 @@ refuses long text says by how much it is over.
 """
 
 from collections.abc import Callable, Sequence
-from math import ceil, isclose, log2
+from math import ceil, log2
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from rankshap.rankers.endpoint.session import Session, request_for
 
 SHORT_PAIR = 500  # bytes, which any reranker reads
 _ADDED_CHARACTERS = 100
-_SAME_INPUT = 1e-6  # relative; within one request, equal tokens get all but equal scores
-_SAME_TEXT = 1e-2  # relative; from request to request, even in half precision
+_SAME_INPUT = 1e-5  # relative; within one request, equal tokens get all but equal scores
+_SATURATED = (0.0, 1.0)
 _TEXTS_PER_CHECK = 3
 _TEXTS_PER_STEP = 2
 _MARGINS = (0.003, 0.01, 0.03, 0.1, 0.3, 0.5, 0.5)  # by try, how far below the limit to aim
@@ -34,36 +34,35 @@ def is_long(query: str, text: str) -> bool:
 
 def cut_where_truncated(session: Session, query: str, texts: Sequence[str]) -> list[str]:
     """Each text up to the place where the server stops reading. One bisection serves all the texts."""
-    wholes = _truncated(session, query, texts)
-    read = dict.fromkeys(wholes, 0)  # text added after so many characters is still read
-    unread = {text: len(text) for text in wholes}
-    while open_texts := [text for text in wholes if unread[text] - read[text] > 1]:
-        starts = [text[: (read[text] + unread[text]) // 2] for text in open_texts]
-        rows = _scores(session, query, [(start, f"{start} {_addition(query, start)}") for start in starts])
+    enough = {text: len(text) for text in _truncated(session, query, texts)}  # characters that score as the whole
+    too_few = dict.fromkeys(enough, 0)
+    while open_texts := [text for text in enough if enough[text] - too_few[text] > 1]:
+        starts = {text: text[: (too_few[text] + enough[text]) // 2] for text in open_texts}
+        rows = _scores(session, query, [(text, f"{start} {_addition(query, text)}") for text, start in starts.items()])
         if rows is None:
             break
-        for text, start, (plain, extended) in zip(open_texts, starts, rows):
-            whole, scale = wholes[text]
-            is_past_the_limit = _is_same_input(plain, extended) and abs(plain - whole) <= _SAME_TEXT * scale
-            (unread if is_past_the_limit else read)[text] = len(start)
-    return [text[: unread.get(text)] for text in texts]
+        for (text, start), (whole, other_end) in zip(starts.items(), rows):
+            (enough if _is_same_input(whole, other_end) else too_few)[text] = len(start)
+    return [text[: enough.get(text)] for text in texts]
 
 
-def _truncated(session: Session, query: str, texts: Sequence[str]) -> dict[str, tuple[float, float]]:
-    """The texts whose score an addition moves from the front but not from the end, with that score and its scale."""
+def _truncated(session: Session, query: str, texts: Sequence[str]) -> list[str]:
+    """The texts whose score an addition moves from the front, but not from the end."""
     longest_first = sorted(dict.fromkeys(text for text in texts if is_long(query, text)), key=size_of, reverse=True)
     at_once = _checked_at_once(session.batch_size or len(texts))
-    found: dict[str, tuple[float, float]] = {}
+    found: list[str] = []
     for at in range(0, len(longest_first), at_once):
         some = longest_first[at : at + at_once]
         variants = [(text, f"{text} {_addition(query, text)}", f"{_addition(query, text)} {text}") for text in some]
         rows = _scores(session, query, variants)
-        before = len(found)
-        for text, (whole, extended, fronted) in zip(some, [] if rows is None else rows):
-            if _is_same_input(whole, extended) and not _is_same_input(whole, fronted):
-                found[text] = whole, max(abs(whole), abs(whole - fronted))
-        if len(found) == before:  # the rest are shorter still
+        more = [
+            text
+            for text, (whole, extended, fronted) in zip(some, [] if rows is None else rows)
+            if whole not in _SATURATED and _is_same_input(whole, extended) and not _is_same_input(whole, fronted)
+        ]
+        if not more:  # the rest are shorter still
             break
+        found += more
     return found
 
 
@@ -77,7 +76,8 @@ def _addition(query: str, text: str) -> str:
 
 
 def _is_same_input(first: float, second: float) -> bool:
-    return isclose(first, second, rel_tol=_SAME_INPUT)
+    """A sigmoid packs very different inputs close to 0 and to 1."""
+    return abs(first - second) <= _SAME_INPUT * min(abs(first), abs(1 - first))
 
 
 def _scores(session: Session, query: str, variants: Sequence[Sequence[str]]) -> np.ndarray | None:
