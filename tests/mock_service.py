@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from helpers import tangled
 
 KEY = "a-key-for-tests"
+BLANK = "\u200b"
 TEI_REFUSAL = "Input validation error: `inputs` must have less than {limit} tokens. Given: {tokens}"
 LLAMA_REFUSAL = (
     "input ({tokens} tokens) is too large to process. increase the physical batch size (current batch size: {limit})"
@@ -41,7 +42,7 @@ class Service(ThreadingHTTPServer):
 
     def reply(self, body):
         query, texts = body["query"], texts_of(body)
-        if not all([query, *texts]):
+        if not all([query, *texts]) or (self.kind == "strict" and BLANK in [query, *texts]):
             return 400, {"message": "empty text"}
         if self.kind == "voyage" and "top_n" in body:
             return 400, {"detail": "Argument 'top_n' is not supported by our API"}
@@ -54,7 +55,7 @@ class Service(ThreadingHTTPServer):
             if self.kind == "tei" and not body["truncate"]:
                 return 422, {"error": TEI_REFUSAL.format(tokens=over[0], limit=self.limit)}
             texts = [" ".join(text.split()[:room]) for text in texts]
-        scores = list(map(float, self.score([(query.strip("."), text.strip(".")) for text in texts])))
+        scores = list(map(float, self.score([(query.strip(f".{BLANK}"), text.strip(f".{BLANK}")) for text in texts])))
         if self.kind in ("infinity", "tei") and not body.get("raw_scores"):
             scores = [1 / (1 + math.exp(-score)) for score in scores]
         self.answered.append(body)

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import brute_force, linear, random_instance, split, tangled
-from mock_service import KEY, pairs_of, running, texts_of
+from mock_service import BLANK, KEY, pairs_of, running, texts_of
 
 import rankshap
 from rankshap.errors import Cancelled
@@ -80,6 +80,7 @@ def assert_true_values(found, query, documents, ranker):
         *((kind, kind) for kind in ("cohere", "jina", "tei", "voyage", "infinity")),
         ("voyage", "cohere"),
         ("infinity", "cohere"),
+        ("strict", "cohere"),
     ],
 )
 def test_each_kind_of_server_gives_the_values_of_its_raw_scores(service, kind, protocol):
@@ -346,7 +347,7 @@ def test_text_is_cut_once_to_what_the_server_reads(service, unfitted, kind, leas
     assert found.documents[9] == documents[9]
     assert found.documents[0].split() == documents[0].split()[: len(found.documents[0].split())]
     masked = [text for masked_query, text in pairs_of(service.requests) if masked_query != query]
-    assert {word for text in masked for word in text.split()} <= {".", *" ".join(found.documents.values()).split()}
+    assert {word for text in masked for word in text.split()} <= {BLANK, *" ".join(found.documents.values()).split()}
     bound = most_requests({"type": service.url, "batch_size": 32}, query, documents)
     assert service.take_count() <= min(bound.if_cut, 120)
     assert explain(service, query, documents).documents == found.documents

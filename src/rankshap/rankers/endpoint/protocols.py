@@ -44,11 +44,12 @@ class Protocol:
     fixed: Mapping[str, object] = field(default_factory=dict)
     reveals_itself: Callable[[httpx.Response], bool] | None = None
 
-    def body(self, request: Request, model: str | None) -> dict[str, object]:
+    def body(self, request: Request, model: str | None, blank: str) -> dict[str, object]:
+        """`blank` stands for empty text."""
         optional = {self.count_field: len(request.texts), self.truncation_field: request.may_truncate}
         return {
-            "query": request.query,
-            self.texts_field: request.texts,
+            "query": request.query or blank,
+            self.texts_field: [text or blank for text in request.texts],
             **({"model": model} if model else {}),
             **{name: value for name, value in optional.items() if name},
             **self.fixed,

@@ -19,6 +19,9 @@ from rankshap.rankers.endpoint.protocols import PROTOCOLS, Answer, Protocol, Req
 
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504, 529)
 _PASSING_ERRORS = (httpx.TimeoutException, httpx.NetworkError, httpx.RemoteProtocolError)
+# Services refuse empty text, which masking makes. Most tokenizers drop a zero-width space, so it scores as empty.
+_INVISIBLE_BLANK = "\u200b"
+_VISIBLE_BLANK = "."
 _WAITS_AFTER_A_429 = (1.0, 4.0, 61.0)  # a limit by the second clears at once; one by the minute needs a quiet minute
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 60.0
@@ -57,6 +60,7 @@ class Service:
     concurrency: int
     caps: list[Cap]
     sent: int = 0
+    _blank: str = _INVISIBLE_BLANK
     _answered: int = 0
     _quiet_until: float = 0.0
 
@@ -108,13 +112,18 @@ class Service:
         while self._wait_for_turn(stop):
             answered = self._answered
             protocol = self.protocol
-            response = self._post(url, protocol.body(request, self.model))
+            blank = self._blank
+            response = self._post(url, protocol.body(request, self.model, blank))
             if isinstance(response, httpx.Response):
                 if self._switched_from(protocol, response):
                     continue
                 if (answer := self._read(response, protocol, len(request.texts))) is not None:
                     self._answered += 1
                     return answer
+                if blank == _INVISIBLE_BLANK and "" in (request.query, *request.texts) and _is_invalid(response):
+                    self._blank = _VISIBLE_BLANK
+                    self._count(-1)
+                    continue
             is_limited = isinstance(response, httpx.Response) and response.status_code == httpx.codes.TOO_MANY_REQUESTS
             wait = _wait_after(response, failures)
             if wait is None or failures >= self.retries:
@@ -209,6 +218,10 @@ def _collect(
             on_scored(outcome)
     if errors:
         raise errors[0]
+
+
+def _is_invalid(response: httpx.Response) -> bool:
+    return response.status_code in (httpx.codes.BAD_REQUEST, httpx.codes.UNPROCESSABLE_ENTITY)
 
 
 def _wait_after(response: httpx.Response | Exception, failures: int) -> float | None:

@@ -12,13 +12,13 @@ from rankshap.rankers.endpoint.protocols import Answer, Request, TooLong
 from rankshap.rankers.endpoint.service import Service
 from rankshap.rankers.store.shelf import Shelf, digest
 
-_EMPTY_TEXT = "."  # services refuse empty strings, which masking makes
 _SHORT_TEXT = 100  # characters
 _REFUSED = -1e-300  # begins a stored refusal; no score is this
 
 
 def sendable(text: str) -> str:
-    return str(text) if text.strip() else _EMPTY_TEXT
+    """Plain text, with every blank one alike."""
+    return str(text) if text.strip() else ""
 
 
 def request_for(query: str, texts: Sequence[str], may_truncate: bool = False) -> Request:
