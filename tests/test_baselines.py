@@ -43,14 +43,14 @@ def recording(seen):
 @given(SEEDS)
 def test_occlusion_equals_deleting_each_term(seed):
     query, documents = random_instance(seed, words=12, documents=5)
-    value, gaps, stronger = (explain(query, documents, "occlusion", effect=e) for e in ("value", "gaps", "stronger"))
+    value, gaps, both = (explain(query, documents, "occlusion", effect=e) for e in ("value", "gaps", "both"))
     full, terms = value.scores.to_numpy(), set(value.attributions.index)
     gains = full - full.min()
     for term in terms:
         masked = masked_scores(query, documents, tangled, terms - {term})
         effects = [1 - ndcg(masked, gains), (1 - np.polyfit(full, masked, 1)[0]) * (1 - ndcg([0] * 5, gains))]
-        found = [each.attributions[term] for each in (value, gaps, stronger)]
-        assert found == pytest.approx([*effects, max(effects, key=abs)], abs=1e-9)
+        found = [each.attributions[term] for each in (value, gaps, both)]
+        assert found == pytest.approx([*effects, round(effects[0], 12) or effects[1] / 1000], abs=1e-9)
         np.testing.assert_allclose(value.by_document.loc[term], full - masked, atol=1e-12)
 
 

@@ -13,16 +13,20 @@ from rankshap.registry import choose
 
 _CELLS_AT_ONCE = 20_000_000
 _ROUNDING = 1e-13
+_TIE_BREAK = 1e-3
 
 EFFECTS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
-    "stronger": lambda on_value, on_gaps: np.where(np.abs(on_value) > np.abs(on_gaps), on_value, on_gaps),
+    "both": lambda on_value, on_gaps: np.where(np.abs(on_value) > _ROUNDING, on_value, _TIE_BREAK * on_gaps),
     "value": lambda on_value, on_gaps: on_value,
     "gaps": lambda on_value, on_gaps: on_gaps,
 }
 
 
-def occlusion(game: Game, settings: Settings, effect: str = "stronger") -> Attribution:
-    """`effect` is that on the list's value, that on the gaps between the scores, or for each feature the stronger."""
+def occlusion(game: Game, settings: Settings, effect: str = "both") -> Attribution:
+    """`effect` is that on the list's value, or that on the gaps between the scores.
+
+    The first explains much better. So "both" uses the gaps only to rank the features that leave the value as it is.
+    """
     pick = choose("effect of occlusion", effect, EFFECTS)
     m = game.instance.n_features
     unmasked = game.payoff.unmasked
