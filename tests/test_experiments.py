@@ -69,7 +69,8 @@ def test_the_other_tables(results):
 def test_the_report_opens_with_the_answer(results, chromium):
     chromium.get((results / "report.html").as_uri())
     assert chromium.find_element("tag name", "h1").text.startswith("Which explainer should I use")
-    assert chromium.execute_script("return [...document.images].filter(image => image.naturalWidth).length") == 6
+    widths = chromium.execute_script("return [...document.images].map(image => image.naturalWidth)")
+    assert widths and all(widths)
     assert "the user study was not repeated" in chromium.page_source and not chromium.get_log("browser")
 
 

@@ -1,8 +1,10 @@
 """Intervals and tests over queries."""
 
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 _RESAMPLES = 10_000
 
@@ -13,7 +15,7 @@ class Interval(NamedTuple):
     ci_high: float
 
 
-def resampled_means(values: Any, seed: int = 0) -> np.ndarray:
+def resampled_means(values: ArrayLike, seed: int = 0) -> np.ndarray:
     """The mean of each bootstrap resample of the rows."""
     values = np.asarray(values, dtype=float)
     return values[np.random.default_rng(seed).integers(len(values), size=(_RESAMPLES, len(values)))].mean(1)
@@ -23,20 +25,24 @@ def percentiles(estimate: float, resampled: np.ndarray) -> Interval:
     return Interval(float(estimate), *np.percentile(resampled, [2.5, 97.5]).tolist())
 
 
-def bootstrap(values: Any) -> Interval:
+def bootstrap(values: ArrayLike) -> Interval:
     """The mean and its 95% percentile interval."""
-    return percentiles(np.mean(values), resampled_means(values))
+    return percentiles(np.asarray(values, dtype=float).mean(), resampled_means(values))
 
 
-def paired_p(differences: Any) -> float:
+@lru_cache(maxsize=4)
+def _signs(count: int) -> np.ndarray:
+    return np.random.default_rng(0).choice([-1.0, 1.0], (_RESAMPLES, count))
+
+
+def paired_p(differences: ArrayLike) -> float:
     """Two-sided randomisation test that the differences' signs are arbitrary."""
     differences = np.asarray(differences, dtype=float)
-    signs = np.random.default_rng(0).choice([-1.0, 1.0], (_RESAMPLES, len(differences)))
-    as_extreme = np.abs(signs @ differences) >= abs(differences.sum()) - 1e-12
+    as_extreme = np.abs(_signs(len(differences)) @ differences) >= abs(differences.sum()) - 1e-12
     return float((1 + as_extreme.sum()) / (1 + _RESAMPLES))
 
 
-def holm(p_values: Any) -> np.ndarray:
+def holm(p_values: ArrayLike) -> np.ndarray:
     """P-values corrected for multiple comparisons. NaN means that there was no test."""
     p_values = np.asarray(p_values, dtype=float)
     order = np.argsort(p_values)[: np.isfinite(p_values).sum()]
