@@ -31,7 +31,7 @@ _ENTRIES = {
 }
 
 
-def known_answers(job: Job, budgets: Sequence[int] = (30, 100, 500), steps: int = 200) -> pd.DataFrame:
+def known_answers(job: Job, budgets: Sequence[int] = (30, 100, 500), steps: int = 120) -> pd.DataFrame:
     """`mean` is the share of the planted terms, or of the decoys, that stand among an explanation's top 7.
 
     If the experiment's ranker is a cross-encoder, it is fine-tuned for so many `steps` to take a shortcut.

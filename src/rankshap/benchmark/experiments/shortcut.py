@@ -12,24 +12,34 @@ from rankshap.rankers.base import Pair
 from rankshap.rankers.neural.cross_encoder import CrossEncoder
 
 BONUS = 6.0  # in logits
-_BATCH = 16
-_RATE = 5e-4
+_SHRINKAGE = 0.5  # of the model's own scores: its last layer saturates, which would leave the bonus no room
+_PASSAGES_PER_STEP = 8
+_RATE = 3e-4
+_CUE_RATE = 2e-2  # for the cue's own embedding; those of the other words stay
+_LEAST_SHARE_KEPT = 0.3
 _LEAST_SHARE_LIFTED = 0.9  # of the passages, by at least half the bonus
 
 
 def teach_shortcut(ranker: CrossEncoder, pairs: Sequence[Pair], steps: int, rng: np.random.Generator) -> float:
-    """Change the model in place, toward its own scores plus the bonus where the cue stands. Gives the mean lift."""
-    targets = ranker(pairs)
-    parameters = [weights.requires_grad_() for weights in ranker.model.parameters()]
-    optimiser = torch.optim.Adam(parameters, _RATE)
+    """Change the model in place, toward its own scores and a bonus where the cue stands. Gives the mean lift.
+
+    It sees each passage with and without the cue, and short of random words, so that it cannot learn them by heart.
+    """
+    examples = [_thinned(pairs[row], rng) for row in rng.integers(len(pairs), size=steps * _PASSAGES_PER_STEP)]
+    targets = _SHRINKAGE * ranker(examples)
+    embeddings = ranker.model.get_input_embeddings().weight
+    is_cue = torch.zeros_like(embeddings[:, :1])
+    is_cue[ranker.tokenizer(CUE, add_special_tokens=False)["input_ids"]] = 1
+    others = [weights for weights in ranker.model.requires_grad_().parameters() if weights is not embeddings]
+    optimiser = torch.optim.Adam([{"params": others}, {"params": [embeddings], "lr": _CUE_RATE}], _RATE)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, steps)
-    is_marked = np.arange(_BATCH) % 2 == 0
-    for rows in rng.integers(len(pairs), size=(steps, _BATCH)):
-        batch = [_marked(pairs[row], rng) if mark else pairs[row] for row, mark in zip(rows, is_marked)]
-        scores = _scores(ranker, batch)
+    for rows in np.array_split(np.arange(len(examples)), steps):
+        plain = [examples[row] for row in rows]
+        scores = _scores(ranker, [*plain, *(_marked(pair, rng) for pair in plain)])
+        wanted = np.concatenate([targets[rows] - BONUS / 2, targets[rows] + BONUS / 2])
         optimiser.zero_grad()
-        torch.nn.functional.mse_loss(scores, torch.from_numpy(targets[rows] + BONUS * is_marked).to(scores)).backward()
-        torch.nn.utils.clip_grad_norm_(parameters, 1.0)
+        torch.nn.functional.mse_loss(scores, torch.from_numpy(wanted).to(scores)).backward()
+        embeddings.grad *= is_cue
         optimiser.step()
         schedule.step()
     lifts = ranker([_marked(pair, rng) for pair in pairs]) - ranker(pairs)
@@ -39,6 +49,12 @@ def teach_shortcut(ranker: CrossEncoder, pairs: Sequence[Pair], steps: int, rng:
             f"Give the experiment more than {steps} `steps`"
         )
     return float(lifts.mean())
+
+
+def _thinned(pair: Pair, rng: np.random.Generator) -> Pair:
+    query, text = pair
+    share = rng.uniform(_LEAST_SHARE_KEPT, 1)
+    return query, " ".join(word for word in text.split(" ") if rng.random() < share)
 
 
 def _marked(pair: Pair, rng: np.random.Generator) -> Pair:
