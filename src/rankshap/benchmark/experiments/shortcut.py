@@ -29,7 +29,7 @@ def teach_shortcut(ranker: CrossEncoder, pairs: Sequence[Pair], steps: int, rng:
     targets = _SHRINKAGE * ranker(examples)
     embeddings = ranker.model.get_input_embeddings().weight
     is_cue = torch.zeros_like(embeddings[:, :1])
-    is_cue[ranker.tokenizer(CUE, add_special_tokens=False)["input_ids"]] = 1
+    is_cue[ranker.token_ids([CUE])[0]] = 1
     others = [weights for weights in ranker.model.requires_grad_().parameters() if weights is not embeddings]
     optimiser = torch.optim.Adam([{"params": others}, {"params": [embeddings], "lr": _CUE_RATE}], _RATE)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, steps)
@@ -62,7 +62,7 @@ def _marked(pair: Pair, rng: np.random.Generator) -> Pair:
 
 
 def _scores(ranker: CrossEncoder, pairs: Sequence[Pair]) -> torch.Tensor:
-    inputs = dict(ranker.tokenize(pairs, truncation=True, max_length=ranker.max_length))
+    inputs = dict(ranker.model_inputs(pairs))
     inputs["attention_mask"] = [[1] * len(ids) for ids in inputs["input_ids"]]
     padded = {
         name: pad_sequence(list(map(torch.tensor, rows)), batch_first=True).to(ranker.device)

@@ -15,9 +15,7 @@ from rankshap.features.text import TextInstance
 from rankshap.games.game import Game
 from rankshap.registry import resolve
 
-TRAITS = ExplainerTraits(
-    masks=False, gradients=True, needs_words=True, suits=lambda ranker: ranker.neural and ranker.pointwise
-)
+TRAITS = ExplainerTraits(masks=False, gradients=True, needs_words=True, suits=lambda ranker: ranker.gradients)
 TOLERANCE = 0.01  # of a document's score minus the reference's
 FLOAT_NOISE = 1e-4  # in a score
 
@@ -41,7 +39,7 @@ def by_tokens(
     """A term's value is summed over its tokens and averaged over the references; the list's is the documents' mean."""
     instance = game.instance
     refusal = Unsupported(f"the explainer '{method.name}' needs an encoder of the 'cross-encoder' or 'monobert' type")
-    if game.ranker is None or not game.ranker.traits.neural:
+    if game.ranker is None or not game.ranker.traits.gradients:
         raise refusal
     from rankshap.explainers.gradients.embedded import EmbeddedPair, differentiable, is_encoder
 
