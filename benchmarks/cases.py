@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import Stemmer
 
-from rankshap.datasets.texts import read_texts
+from rankshap.datasets.texts import read_queries, read_texts
 from rankshap.datasets.trec import read_run
 from rankshap.estimators.game import Game
 from rankshap.features.analyzers import Analyzer, Span, words
@@ -95,7 +95,7 @@ def error(estimate: np.ndarray, values: np.ndarray, standard_errors: np.ndarray)
 
 @cache
 def _texts(folder: Path, query_id: str, size: int) -> tuple[str, dict[str, str]]:
-    query, documents = read_texts(folder / "queries.tsv")[query_id], read_texts(folder / "docs.jsonl")
+    query, documents = read_queries(folder / "queries.tsv")[query_id], read_texts(folder / "docs.jsonl")
     if (folder / "run.txt").exists():
         doc_ids = [hit.doc_id for hit in read_run(folder / "run.txt")[query_id][:size]]
     else:

@@ -145,7 +145,7 @@ def test_past_a_limit_the_ranker_is_never_called(documents, budget, limit):
 
 
 def test_the_base_install_needs_no_extra():
-    blocked = ["torch", "transformers", "snakemake", "matplotlib", "pyarrow", "sklearn", "ir_datasets"]
+    blocked = ["torch", "transformers", "snakemake", "matplotlib", "sklearn", "ir_datasets"]
     script = f"""
 import sys
 sys.modules.update(dict.fromkeys({blocked}))

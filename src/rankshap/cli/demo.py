@@ -4,7 +4,8 @@ import argparse
 
 from rankshap.api import explain
 from rankshap.cli import options
-from rankshap.cli.inputs import memory_index, named_source
+from rankshap.cli.inputs import named_source
+from rankshap.datasets.collection import Collection
 from rankshap.datasets.embedded import example
 
 
@@ -15,6 +16,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    statistics = {"collection": memory_index(named_source("embedded"))} if arguments.ranker == "bm25" else {}
-    ranker = options.chosen_ranker(arguments, **statistics)
+    options.check_outputs(arguments.output)
+    ranker = Collection(named_source("embedded")).ready(options.chosen_ranker(arguments))
     options.deliver(explain(*example(arguments.query), ranker), arguments.output)

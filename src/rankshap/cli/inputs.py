@@ -1,113 +1,219 @@
 """The ways to tell `rankshap explain` what to explain."""
 
 import argparse
-from collections.abc import Callable
-from functools import cache
-from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from rankshap.cli.options import positive
 from rankshap.datasets import NAMED, open_source
+from rankshap.datasets.collection import Collection
 from rankshap.datasets.folder import Files
-from rankshap.datasets.lines import numbered_lines, suffix_of
 from rankshap.datasets.lucene import LuceneIndex
 from rankshap.datasets.source import Source
-from rankshap.datasets.texts import read_texts
-from rankshap.datasets.trec import Hit, read_run
+from rankshap.datasets.texts import read_listed
+from rankshap.datasets.trec import Qrels, read_qrels, read_run
 from rankshap.errors import InputError
+from rankshap.features.given import read_documents
 from rankshap.limits import LIMITS
-from rankshap.rankers.lexical.bm25 import Index, MemoryIndex
+from rankshap.rankers.base import Ranker
+from rankshap.rankers.lexical.bm25 import BM25
 from rankshap.registry import unknown
 
-Listed = tuple[str, dict[str, str]]
 DEFAULT_SIZE = 10
-_MOST_DOCUMENTS_IN_MEMORY = 300_000
+DEFAULT_DEPTH = 100
+_GIVEN_QUERY = "query"
+_ROUNDING_IN_A_RUN = 2e-3
+
+
+class Listed(NamedTuple):
+    """One query with its candidates, and their grades if those are the relevance."""
+
+    query: str
+    documents: dict[str, str]
+    relevance: dict[str, float] | None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     what = parser.add_argument_group("what to explain")
     what.add_argument("--query", help="one query's text; it goes with --docs or --doc")
     what.add_argument("--doc", action="append", default=[], metavar="TEXT", help="one document; repeat it")
-    what.add_argument(
-        "--docs", type=Path, metavar="FILE", help="documents: .jsonl, .tsv, .csv, or .txt with one on each line"
-    )
+    what.add_argument("--docs", type=Path, metavar="FILE", help="documents: a table, JSON, or one on each line")
     what.add_argument(
         "--run", type=Path, metavar="FILE", help="a TREC run; it goes with --queries and --docs, or with --dataset"
     )
     what.add_argument("--queries", type=Path, metavar="FILE")
     what.add_argument("--dataset", help=f"a folder, an ir_datasets id, or one of {', '.join(NAMED)}")
+    what.add_argument("--id-column", metavar="NAME", help="the documents' column that holds their ids")
+    what.add_argument(
+        "--text-columns", nargs="+", metavar="NAME", help="the documents' columns that are ranked as text"
+    )
     what.add_argument(
         "--index", type=Path, metavar="FOLDER", help="a Lucene index, for retrieval and BM25's statistics"
     )
     what.add_argument("--query-id", action="append", default=[], metavar="ID", help="only this query; may be repeated")
     what.add_argument(
-        "--size", type=positive, help=f"how many of each query's first candidates (default {DEFAULT_SIZE})"
+        "--depth",
+        type=positive,
+        help=f"how many candidates the ranker orders (default {DEFAULT_DEPTH}; with --query, all)",
     )
+    what.add_argument(
+        "--size", type=positive, help=f"how many of its best are explained (default {DEFAULT_SIZE}; with --query, all)"
+    )
+    what.add_argument(
+        "--include",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="ID",
+        help="explain this document too, at any depth",
+    )
+    what.add_argument(
+        "--relevance", choices=["scores", "judgments"], help="what an order is measured against (default: scores)"
+    )
+    what.add_argument("--qrels", type=Path, metavar="FILE", help="judgments to use as the relevance")
 
 
-def read_lists(arguments: argparse.Namespace) -> tuple[dict[str, Listed], Callable[[], Index | None]]:
-    """The lists by query id, and a way to get the collection's index if there is a collection."""
-    if arguments.query is not None:
-        listed = arguments.query, _given_documents(arguments)
-        return {"query": listed}, lambda: arguments.index and LuceneIndex(arguments.index)
-    source, size = _source(arguments), arguments.size or DEFAULT_SIZE
+class Inputs:
+    """What the arguments name: one query with its documents, or the queries of a collection."""
 
-    @cache
-    def index() -> Index:
-        return LuceneIndex(arguments.index) if arguments.index else memory_index(source)
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self._arguments = arguments
+        self.collection: Collection | None = None
+        self.size: int | None = arguments.size
+        if arguments.query is None:
+            run = read_run(arguments.run) if arguments.run and arguments.dataset else None
+            self.collection = Collection(_source(arguments), arguments.index, run)
+            self.size = arguments.size or DEFAULT_SIZE
+        if arguments.depth and self.size and arguments.depth < self.size and arguments.size:
+            raise InputError(f"--size {arguments.size} needs a --depth of at least that, not {arguments.depth}")
 
-    run = read_run(arguments.run) if arguments.run and arguments.dataset else source.run()
-    queries = source.queries() if run is None else source.queries_of(run)
-    for query_id in (query_id for query_id in arguments.query_id if query_id not in queries):
-        raise unknown("query id", query_id, list(queries)[:20])
-    chosen = arguments.query_id or list(queries)
-    hits = {
-        key: run[key][:size] if run else [Hit(*hit) for hit in index().search(queries[key], size)] for key in chosen
-    }
-    texts = source.texts_of({key: found for key, found in hits.items() if found})
-    if not texts:
-        raise InputError("BM25 finds no document for any of these queries")
-    return {key: (queries[key], documents) for key, documents in texts.items()}, index
+    def lists(self, query_ids: list[str]) -> dict[str, Listed]:
+        """By query id. Without ids, all the queries."""
+        arguments, collection = self._arguments, self.collection
+        if collection is None:
+            queries = {_GIVEN_QUERY: arguments.query}
+            candidates = {_GIVEN_QUERY: _given_documents(arguments)}
+        else:
+            queries = collection.queries
+            depth = arguments.depth or max(DEFAULT_DEPTH, self.size or 0)
+            included = self._included(collection)
+            found = collection.candidates(query_ids or queries, depth)
+            candidates = {query_id: documents | included for query_id, documents in found.items()}
+        if not candidates:
+            raise InputError("BM25 finds no document for any of these queries")
+        qrels = self._judgments(candidates)
+        return {
+            query_id: Listed(queries[query_id], documents, _grades(qrels, query_id, documents))
+            for query_id, documents in candidates.items()
+        }
+
+    def _included(self, collection: Collection) -> dict[str, str]:
+        wanted = self._arguments.include
+        found = collection.source.documents(set(wanted)) if wanted else {}
+        if missing := [doc_id for doc_id in wanted if doc_id not in found]:
+            raise InputError(f"--include: the collection has no document '{missing[0]}'")
+        return found
+
+    def _judgments(self, candidates: dict[str, dict[str, str]]) -> Qrels | None:
+        arguments = self._arguments
+        if arguments.qrels and arguments.relevance == "scores":
+            raise InputError("--qrels makes judgments the relevance, so it does not go with --relevance scores")
+        if not arguments.qrels and arguments.relevance != "judgments":
+            return None
+        if self.collection is None:
+            return _judgments_of_one_query(arguments, candidates[_GIVEN_QUERY])
+        collection = self.collection
+        qrels = (
+            collection.checked(read_qrels(arguments.qrels), str(arguments.qrels))
+            if arguments.qrels
+            else collection.qrels
+        )
+        if not any(query_id in qrels for query_id in candidates):
+            raise InputError("there are no judgments for these queries: give --qrels")
+        return qrels
+
+    def ready(self, ranker: Ranker) -> Ranker:
+        if self.collection is not None:
+            return self.collection.ready(ranker)
+        return ranker.with_collection(lambda: LuceneIndex(self._arguments.index)) if self._arguments.index else ranker
+
+    def check_that_bm25_made_the_run(self, lists: dict[str, Listed]) -> None:
+        """Without --ranker, BM25 is explained. That must not pass for an explanation of another system's run."""
+        if self.collection is None or self.collection.run is None:
+            return
+        bm25 = self.ready(BM25())
+        for query_id, listed in lists.items():
+            hits = [hit for hit in self.collection.run[query_id] if hit.doc_id in listed.documents]
+            theirs = np.array([hit.score for hit in hits])
+            ours = bm25.rank(listed.query, read_documents([listed.documents[hit.doc_id] for hit in hits]))
+            if np.any((theirs[:, None] > theirs) & (ours[:, None] < ours - _ROUNDING_IN_A_RUN)):
+                raise InputError(
+                    f"the run does not have BM25's order for query '{query_id}', so say which ranker to explain: "
+                    "--ranker with the one that made the run, or --ranker bm25 to reorder its candidates"
+                )
 
 
-def memory_index(source: Source) -> MemoryIndex:
-    documents = list(islice(source.iter_documents(), _MOST_DOCUMENTS_IN_MEMORY + 1))
-    if len(documents) > _MOST_DOCUMENTS_IN_MEMORY:
-        raise InputError(f"BM25 over more than {_MOST_DOCUMENTS_IN_MEMORY:,} documents needs a Lucene index (--index)")
-    return MemoryIndex(documents)
+def _grades(qrels: Qrels | None, query_id: str, documents: dict[str, str]) -> dict[str, float] | None:
+    return None if qrels is None else {doc_id: qrels.get(query_id, {}).get(doc_id, 0) for doc_id in documents}
+
+
+def _judgments_of_one_query(arguments: argparse.Namespace, documents: dict[str, str]) -> Qrels:
+    if not arguments.qrels:
+        raise InputError("--relevance judgments needs --qrels")
+    qrels = read_qrels(arguments.qrels)
+    query_ids = arguments.query_id or list(qrels)
+    if len(query_ids) > 1:
+        raise InputError(f"{arguments.qrels} judges several queries: say which this is with --query-id")
+    if query_ids[0] not in qrels:
+        raise unknown("query id", query_ids[0], list(qrels)[:20])
+    grades = qrels[query_ids[0]]
+    if grades.keys().isdisjoint(documents):
+        examples = f"compare '{next(iter(grades))}' with '{next(iter(documents))}'"
+        raise InputError(f"{arguments.qrels} and the documents share no id: {examples}")
+    return {_GIVEN_QUERY: grades}
+
+
+def _columns(arguments: argparse.Namespace) -> dict[str, object]:
+    return {name: getattr(arguments, name) for name in ("id_column", "text_columns") if getattr(arguments, name)}
 
 
 def _source(arguments: argparse.Namespace) -> Source:
     name = arguments.dataset
     if name is None and arguments.docs and arguments.queries:
-        return Files(arguments.docs, arguments.queries, arguments.run)
+        return Files(
+            arguments.docs,
+            arguments.queries,
+            arguments.run,
+            id_column=arguments.id_column,
+            text_columns=arguments.text_columns,
+        )
     if name is None or arguments.docs or arguments.queries or arguments.doc:
         raise InputError("give --query with --docs or --doc; or --queries with --docs and perhaps --run; or --dataset")
-    return named_source(name)
+    return named_source(name, **_columns(arguments))
 
 
-def named_source(name: str) -> Source:
-    if Path(name).is_dir():
-        return open_source({"path": name})
+def named_source(name: str, **columns: object) -> Source:
+    if Path(name).exists():
+        return open_source({"path": name, **columns})
+    if columns:
+        raise InputError("--id-column and --text-columns go with your own files")
     return open_source({"name": name} if name in NAMED else {"ir_datasets": name})
 
 
 def _given_documents(arguments: argparse.Namespace) -> dict[str, str]:
     if bool(arguments.doc) == bool(arguments.docs) or arguments.run or arguments.dataset or arguments.queries:
         raise InputError("--query goes with either --docs or --doc; to pick a query of a run, use --query-id")
-    most = arguments.size or LIMITS["documents"] + 1
-    if arguments.doc:
-        documents = {str(number): text for number, text in enumerate(arguments.doc[:most], 1)}
-    elif suffix_of(arguments.docs) == ".txt" and not all(
-        "\t" in line for _, line in islice(numbered_lines(arguments.docs), 5)
-    ):
-        documents = {
-            str(number): line for number, (_, line) in enumerate(islice(numbered_lines(arguments.docs), most), 1)
-        }
-    else:
-        documents = read_texts(arguments.docs, most=most)
-    if len(documents) > LIMITS["documents"]:
-        raise InputError(
-            f"there are over {LIMITS['documents']:,} documents, which is the limit; for a collection use --queries"
-        )
+    most = LIMITS["documents"]
+    read = most + 1 if arguments.include else arguments.depth or most + 1
+    documents: dict[str, str] = {str(number): text for number, text in enumerate(arguments.doc, 1)}
+    if arguments.docs:
+        documents = dict(read_listed(arguments.docs, read, arguments.id_column, arguments.text_columns))
+    depth = arguments.depth or len(documents)
+    documents = {
+        key: text for at, (key, text) in enumerate(documents.items()) if at < depth or key in arguments.include
+    }
+    if len(documents) > most:
+        raise InputError(f"there are over {most:,} documents, which is the limit; for a collection use --queries")
     return documents

@@ -2,11 +2,13 @@
 
 import argparse
 import json
+import tempfile
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
+from rankshap.errors import InputError
 from rankshap.explanation import Explanation
 from rankshap.rankers import make_ranker
 from rankshap.rankers.base import Ranker
@@ -46,7 +48,9 @@ def add_output(parser: argparse.ArgumentParser) -> None:
 
 def add_ranker(parser: argparse.ArgumentParser, default: str | None) -> None:
     parser.add_argument(
-        "--ranker", default=default, help="bm25, a Hugging Face name or folder, a URL, a type, or module:function"
+        "--ranker",
+        default=default,
+        help="bm25, a Hugging Face name or folder, a URL, a stack's .yaml file, a type, or module:function",
     )
     parser.add_argument(
         "--set", type=setting, action="append", default=[], metavar="NAME=VALUE",
@@ -54,8 +58,20 @@ def add_ranker(parser: argparse.ArgumentParser, default: str | None) -> None:
     )  # fmt: skip
 
 
-def chosen_ranker(arguments: argparse.Namespace, **options: Any) -> Ranker:
-    return make_ranker(arguments.ranker, **options | dict(arguments.set))
+def chosen_ranker(arguments: argparse.Namespace) -> Ranker:
+    return make_ranker(arguments.ranker, **dict(arguments.set))
+
+
+def check_outputs(paths: list[Path]) -> None:
+    """Before any work is done, or paid for."""
+    for path in paths:
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        try:
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror}") from error
+        if path.is_dir():
+            raise InputError(f"cannot write {path}: it is a folder")
 
 
 def deliver(explanation: Explanation, outputs: list[Path]) -> None:

@@ -1,48 +1,66 @@
-"""Explaining many queries into a folder, so that an interrupted run goes on where it stopped."""
+"""A folder of explanations, one for each query, in which an interrupted run goes on where it stopped."""
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from filelock import FileLock, Timeout
-from rich.console import Console
-from rich.progress import track
 
-from rankshap.cli.inputs import Listed
 from rankshap.errors import InputError
 from rankshap.explanation import Explanation, load
 
 
-def explain_into(
-    folder: Path,
-    lists: dict[str, Listed],
-    identity: Any,
-    explain: Callable[[Listed], Explanation],
-    before_calling: Callable[[list[Listed]], None],
-) -> list[Explanation]:
-    """A file counts as done if it records the same texts and `identity`. Any other file is never overwritten."""
-    paths = {key: folder / f"{quote(key, safe='')}.json" for key in lists}
-    digests = {key: hashlib.sha256(json.dumps([identity, lists[key]]).encode()).hexdigest()[:16] for key in lists}
-    try:
-        with FileLock(folder / ".lock", timeout=0):
-            done = {key: load(path) for key, path in paths.items() if path.exists()}
-            for key in (key for key in done if done[key].provenance.get("request") != digests[key]):
-                raise InputError(
-                    f"{paths[key]} was made with other settings or texts: use another --out-dir, or delete it"
-                )
-            todo = [key for key in lists if key not in done]
-            before_calling([lists[key] for key in todo])
-            for key in track(
-                todo, f"Explaining ({len(done)} done before)", console=Console(stderr=True), disable=not todo
-            ):
-                explanation = explain(lists[key])
-                explanation.provenance |= {"query_id": key, "request": digests[key]}
-                explanation.save(paths[key].with_suffix(".html"))
-                explanation.save(paths[key])
-                done[key] = load(paths[key])  # without the ranker's cache, which would pile up
-    except Timeout as error:
-        raise InputError(f"another run is writing to {folder}") from error
-    return [done[key] for key in lists]
+def digest(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()[:16]
+
+
+def saved_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.suffix == ".json" and not path.name.startswith(".partial-"))
+
+
+class Folder:
+    """A file whose inputs have changed is made again. One that was made with other `settings` is never overwritten."""
+
+    def __init__(self, path: Path, settings: str) -> None:
+        self.path = path
+        self._settings = settings
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        try:
+            with FileLock(self.path / ".lock", timeout=0):
+                yield
+        except Timeout as error:
+            raise InputError(f"another run is writing to {self.path}") from error
+
+    def read(self) -> dict[str, Explanation]:
+        found = {}
+        for path in saved_in(self.path):
+            explanation = load(path)
+            if explanation.provenance.get("request") != self._settings:
+                raise InputError(f"{path} was made with other settings: use another --out-dir, or delete it")
+            found[explanation.provenance["query_id"]] = explanation
+        return found
+
+    @staticmethod
+    def is_done(explanation: Explanation | None, inputs: str) -> bool:
+        return explanation is not None and explanation.provenance["inputs"] == inputs
+
+    def write(self, query_id: str, explanation: Explanation, inputs: str) -> Explanation:
+        """Returns it as it was saved: without the ranker's cache, which would pile up."""
+        explanation.provenance |= {"query_id": query_id, "request": self._settings, "inputs": inputs}
+        explanation.save(self._file(query_id, ".html"))
+        explanation.save(self._file(query_id, ".json"))
+        return load(self._file(query_id, ".json"))
+
+    def restore_pages(self, explanations: Mapping[str, Explanation]) -> None:
+        for query_id, explanation in explanations.items():
+            if not self._file(query_id, ".html").exists():
+                explanation.save(self._file(query_id, ".html"))
+
+    def _file(self, query_id: str, suffix: str) -> Path:
+        stem = quote(query_id, safe="")
+        return self.path / f"{'%2E' + stem[1:] if stem.startswith('.') else stem}{suffix}"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rich.console import Console
 
+from rankshap.cli.resume import saved_in
 from rankshap.explanation import Explanation, load
 from rankshap.results.comparisons import summarise
 from rankshap.storage import write_text
@@ -22,10 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    paths = sorted(
-        path for path in arguments.folder.iterdir() if path.suffix == ".json" and not path.name.startswith(".partial-")
-    )
-    report_summary(map(load, paths), arguments.output)
+    report_summary(map(load, saved_in(arguments.folder)), arguments.output)
 
 
 def report_summary(explanations: Iterable[Explanation], path: Path | None) -> None:

@@ -13,7 +13,7 @@ from rankshap import progress
 from rankshap.games.game import Game
 from rankshap.games.memory import Arrays
 from rankshap.limits import check_limit
-from rankshap.rankers.probing import differ
+from rankshap.rankers.agreement import differ
 from rankshap.rankers.scorers import Cost
 
 SURROGATE_BUDGET = 250
