@@ -85,10 +85,9 @@ def read_texts(
     only: Container[str] | None = None,
     id_column: str | None = None,
     text_columns: Sequence[str] | None = None,
-    most: int | None = None,
 ) -> dict[str, str]:
     """Documents by id. With `only`, memory holds just those ids, however large the file is."""
-    return dict(islice(iter_documents(path, only, id_column, text_columns), most))
+    return dict(iter_documents(path, only, id_column, text_columns))
 
 
 def read_queries(path: PathLike, query_field: str | None = None, needs_ids: bool = True) -> dict[str, str]:
