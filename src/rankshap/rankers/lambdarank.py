@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rankshap.errors import require
 
-_MOST_TREES, _PATIENCE = 100, 20
+_MOST_TREES = 100
+_PATIENCE = 20
 
 
 def train_lambdarank(
@@ -21,9 +23,8 @@ def train_lambdarank(
     def dataset(features: pd.DataFrame, grades: pd.Series) -> Any:
         codes = pd.factorize(features.index.get_level_values(0))[0]
         order = codes.argsort(kind="stable")
-        return lightgbm.Dataset(
-            features.to_numpy()[order], grades.to_numpy()[order], group=pd.Series(codes).value_counts().sort_index()
-        )
+        cells = features.fillna(0).to_numpy()  # LightGBM's own reader takes an absent cell for 0
+        return lightgbm.Dataset(cells[order], grades.to_numpy()[order], group=np.bincount(codes))
 
     defaults = {
         "objective": "lambdarank",

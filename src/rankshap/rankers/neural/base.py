@@ -11,9 +11,9 @@ from rankshap.errors import InputError
 from rankshap.features.masking import Pieces
 from rankshap.rankers.base import Pair
 from rankshap.rankers.neural import TRAITS
-from rankshap.rankers.neural.labels import log_odds
 from rankshap.rankers.neural.library import LibraryRanker
 from rankshap.rankers.neural.loading import check_precision, torch, transformers
+from rankshap.rankers.neural.logits import log_odds
 from rankshap.rankers.neural.networks import Network, answering_inputs
 from rankshap.rankers.neural.runtime import Runtime, pack
 from rankshap.rankers.pairs import CachingScorer, PairRanker

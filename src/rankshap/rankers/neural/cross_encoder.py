@@ -13,7 +13,6 @@ from rankshap.rankers.base import Pair
 from rankshap.rankers.neural import CLASSIFIER_TRAITS, hub
 from rankshap.rankers.neural.base import NeuralRanker
 from rankshap.rankers.neural.cutting import ReadPartsScorer, cut_as_read
-from rankshap.rankers.neural.labels import relevant_label
 from rankshap.rankers.neural.library import LibraryCrossEncoder
 from rankshap.rankers.neural.loading import (
     length_limit,
@@ -24,6 +23,7 @@ from rankshap.rankers.neural.loading import (
     transformers,
     weights_type,
 )
+from rankshap.rankers.neural.logits import relevant_label
 from rankshap.rankers.neural.networks import classifier_network
 from rankshap.rankers.neural.private import private_copy, ready
 from rankshap.rankers.neural.runtime import pack

@@ -16,8 +16,8 @@ from rankshap.rankers.base import Pair
 from rankshap.rankers.neural import TRAITS
 from rankshap.rankers.neural.cutting import ReadPartsScorer, cut_as_read
 from rankshap.rankers.neural.hub import revision_of
-from rankshap.rankers.neural.labels import log_odds, relevant_label
 from rankshap.rankers.neural.loading import length_limit, torch
+from rankshap.rankers.neural.logits import log_odds, relevant_label
 from rankshap.rankers.neural.onednn import FastLinear
 from rankshap.rankers.neural.private import stored_type
 from rankshap.rankers.neural.runtime import halved_on_full_memory
