@@ -62,8 +62,8 @@ def fit(
     flat_decay[:], decay.terms[:], decay.salience[:] = (_DECAY[part] / count for part in ("rest", "terms", "salience"))
     moment, scale, queue = np.zeros_like(flat), np.zeros_like(flat), np.zeros(0, np.int64)
     for step in range(1, steps + 1):
-        progress.check_cancelled()
         while len(queue) < batch:
+            progress.check_cancelled()
             queue = np.concatenate([queue, (group * rng.permutation(groups)[:, None] + np.arange(group)).ravel()])
         loss_gradient(weights, gradient, layout, *examples, queue[:batch])
         queue = queue[batch:]
