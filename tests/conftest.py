@@ -10,12 +10,16 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side, and
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
+ROOT = Path(__file__).parents[1]
+DATA = next((path for path in (ROOT / "data", ROOT.parent / "shared" / "data") if (path / "cranfield").exists()), None)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
-    """No test reads or fills the user's cache."""
+    """No test reads or fills the user's cache, or downloads a collection."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RANKSHAP_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("RANKSHAP_MIRROR", ((DATA or ROOT / "data") / "sources").as_uri())
         yield
 
 
@@ -38,11 +42,7 @@ def cli(capsys, tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def data():
     """The public collections, where a clone has them."""
-    root = Path(__file__).parents[1]
-    for folder in (root / "data", root.parent / "shared" / "data"):
-        if (folder / "cranfield").exists():
-            return folder
-    pytest.skip("the public collections are not in data/")
+    return DATA or pytest.skip("the public collections are not in data/")
 
 
 @pytest.fixture(scope="session")

@@ -23,6 +23,8 @@ def examples(language):
 
 @pytest.mark.parametrize("code", examples("python"))
 def test_python_examples(code, request, tmp_path, monkeypatch, capsys):
+    if re.search(r"\b(dl19|dl20|cranfield)\b", code):
+        request.getfixturevalue("data")
     if "cross-encoder/" in code:
         request.getfixturevalue("tinybert")
     monkeypatch.chdir(tmp_path)
@@ -32,8 +34,8 @@ def test_python_examples(code, request, tmp_path, monkeypatch, capsys):
 
 @pytest.mark.parametrize("script", examples("sh"))
 def test_command_examples(script, request, tmp_path):
-    if "data/" in script:
-        (tmp_path / "data").symlink_to(request.getfixturevalue("data"))
+    if re.search(r"\b(dl19|dl20|cranfield)\b", script):
+        request.getfixturevalue("data")
     shutil.copytree(ROOT / "docs" / "examples", tmp_path, dirs_exist_ok=True)
     env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=env, capture_output=True, text=True)
