@@ -16,10 +16,27 @@ from rankshap.estimators.surrogate.network import (
 )
 from rankshap.features.instance import Instance
 
+_STEPS_AT_ONCE = 100  # between two chances to cancel
+
+# All of these were tuned on TinyBERT and DL 2019.
 _BATCH = 128
+_FEATURES_PER_BATCH = 600
+_EXAMPLES_PER_BATCH = 2000
+_MIDDLE_WIDTH = 64
+_EXAMPLES_FOR_MIDDLE_WIDTH = 8000
+_EXAMPLES_PER_DOCUMENT_FOR_FULL_WIDTH = 2000
+_SEEN_PER_ROOT_EXAMPLE = 5000
+_FEWEST_STEPS = 800
 _LEARNING_RATE = 0.012
+_WIDEST_AT_FULL_RATE = 77
+_WARM_UP_STEPS = 20
+_FALLING_SHARE = 2 / 3
+_MOST_COUNTED_DRAWS = 30
+_LENGTH_OFFSET = 3.0
+_LENGTH_POWER = -0.4
 _DECAY = {"terms": 0.4, "salience": 0.1, "rest": 0.1}  # a prior, so it fades as examples are added
-_MOMENT_MEMORY, _SCALE_MEMORY = 0.9, 0.98
+_MOMENT_MEMORY = 0.9
+_SCALE_MEMORY = 0.98
 
 
 class Examples(NamedTuple):
@@ -33,13 +50,23 @@ class Examples(NamedTuple):
     list_size: int = 0  # if not 0, each so many rows are one list, and only their targets' order counts
 
 
+class _AdamState(NamedTuple):
+    """Flat vectors, with one number for each weight."""
+
+    weights: np.ndarray
+    gradient: np.ndarray
+    decay: np.ndarray
+    moment: np.ndarray
+    scale: np.ndarray
+
+
 def make_examples(
     instance: Instance, documents: np.ndarray, masks: np.ndarray, targets: np.ndarray, draws: np.ndarray
 ) -> Examples:
     kept = masks.sum(1)
     entries = (np.repeat(instance.starts[documents], kept) + np.nonzero(masks)[1]).astype(np.int32)
     # Short texts, and pairs that were drawn often, decide more of a Shapley value.
-    importance = np.minimum(draws, 30) ** 0.5 * (kept + 3.0) ** -0.4
+    importance = np.sqrt(np.minimum(draws, _MOST_COUNTED_DRAWS)) * (kept + _LENGTH_OFFSET) ** _LENGTH_POWER
     starts = np.concatenate([[0], np.cumsum(kept)])
     return Examples(documents, starts, entries, targets.astype(F), (importance / importance.mean()).astype(F))
 
@@ -51,27 +78,62 @@ def fit(
     group = examples.list_size or 1
     groups = np.arange(len(examples.targets)) if lists is None else lists
     count = len(groups) * group
-    width = 32 if count < 8000 else 64 if count < 2000 * instance.n_documents else 128
+    width = _width(count, instance.n_documents)
     # A step updates every weight, so a large vocabulary needs larger batches to stay linear in time.
-    batch = _BATCH * max(1, width // 64, min(round(instance.n_features / 600), count // 2000))
+    for_vocabulary = min(round(instance.n_features / _FEATURES_PER_BATCH), count // _EXAMPLES_PER_BATCH)
+    batch = _BATCH * max(1, width // _MIDDLE_WIDTH, for_vocabulary)
     batch = max(batch // group, 1) * group
-    steps = max(int(5000 * count**0.5 / batch), 800)
+    rates = _learning_rates(max(int(_SEEN_PER_ROOT_EXAMPLE * count**0.5 / batch), _FEWEST_STEPS), width)
     flat, weights = _initial_weights(instance, width, rng)
     flat_gradient, gradient = new_weights(instance, width)
     flat_decay, decay = new_weights(instance, width)
-    flat_decay[:], decay.terms[:], decay.salience[:] = (_DECAY[part] / count for part in ("rest", "terms", "salience"))
-    moment, scale, queue = np.zeros_like(flat), np.zeros_like(flat), np.zeros(0, np.int64)
-    for step in range(1, steps + 1):
-        while len(queue) < batch:
-            progress.check_cancelled()
+    flat_decay[:] = _DECAY["rest"] / count
+    decay.terms[:] = _DECAY["terms"] / count
+    decay.salience[:] = _DECAY["salience"] / count
+    state = _AdamState(flat, flat_gradient, flat_decay, np.zeros_like(flat), np.zeros_like(flat))
+    queue = np.zeros(0, np.int64)
+    for first in range(0, len(rates), _STEPS_AT_ONCE):
+        progress.check_cancelled()
+        next_rates = rates[first : first + _STEPS_AT_ONCE]
+        wanted = len(next_rates) * batch
+        while len(queue) < wanted:
             queue = np.concatenate([queue, (group * rng.permutation(groups)[:, None] + np.arange(group)).ravel()])
-        loss_gradient(weights, gradient, layout, *examples, queue[:batch])
-        queue = queue[batch:]
-        schedule = min(step / 20, 1, 1.5 * (1 - step / steps))
-        unbias = (1 - _SCALE_MEMORY**step) ** 0.5 / (1 - _MOMENT_MEMORY**step)
-        rate = _LEARNING_RATE * min(1, 77 / width) * schedule * unbias
-        _adam(flat, flat_gradient, flat_decay, moment, scale, F(rate))
+        _train(weights, gradient, layout, examples, state, queue[:wanted].reshape(-1, batch), next_rates)
+        queue = queue[wanted:]
     return weights
+
+
+def _width(examples: int, documents: int) -> int:
+    if examples < _EXAMPLES_FOR_MIDDLE_WIDTH:
+        return _MIDDLE_WIDTH // 2
+    return _MIDDLE_WIDTH if examples < _EXAMPLES_PER_DOCUMENT_FOR_FULL_WIDTH * documents else 2 * _MIDDLE_WIDTH
+
+
+def _learning_rates(steps: int, width: int) -> np.ndarray:
+    """They warm up, hold, and fall to 0. Adam's correction for its cold start is folded in."""
+    step = np.arange(1, steps + 1)
+    schedule = np.minimum(step / _WARM_UP_STEPS, (1 - step / steps) / _FALLING_SHARE).clip(max=1)
+    cold_start = (1 - _SCALE_MEMORY**step) ** 0.5 / (1 - _MOMENT_MEMORY**step)
+    return (_LEARNING_RATE * min(1, _WIDEST_AT_FULL_RATE / width) * schedule * cold_start).astype(F)
+
+
+@njit(cache=True, nogil=True)
+def _train(
+    weights: Weights,
+    gradient: Weights,
+    layout: Layout,
+    examples: Examples,
+    state: _AdamState,
+    batches: np.ndarray,
+    rates: np.ndarray,
+) -> None:
+    """Compiled, so that the members do not queue for Python's lock at every step."""
+    documents, starts, entries, targets, importance, list_size = examples
+    for step in range(len(rates)):
+        loss_gradient(
+            weights, gradient, layout, documents, starts, entries, targets, importance, list_size, batches[step]
+        )
+        _adam(state.weights, state.gradient, state.decay, state.moment, state.scale, rates[step])
 
 
 def _initial_weights(instance: Instance, width: int, rng: np.random.Generator) -> tuple[np.ndarray, Weights]:
