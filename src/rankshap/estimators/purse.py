@@ -80,19 +80,23 @@ class Purse:
         instance = self._game.instance
         if not isinstance(world, PairScorer):
             return world.score_coalitions(instance, coalitions[is_new[:, 0]]).ravel()
+        rows, documents = np.divmod(np.flatnonzero(is_new), instance.n_documents)
         scores = []
-        for part in batches(len(coalitions), instance.n_documents * instance.width):
-            if len(rows := np.flatnonzero(is_new[part])):
-                documents, masks = instance.coalition_masks(coalitions[part])
-                scores.append(world.score(documents[rows], masks[rows]))
+        for part in batches(len(rows), instance.width):
+            masks = _masks(
+                coalitions, rows[part], documents[part], instance.starts, instance.entry_terms, instance.width
+            )
+            scores.append(world.score(documents[part], masks))
         return np.concatenate(scores)
 
     def _keys(self, coalitions: np.ndarray, by_pair: bool) -> np.ndarray:
         """By coalition and document, a 64-bit hash of the kept features that its score can depend on."""
         instance = self._game.instance
-        starts = instance.starts if by_pair else np.array([0, instance.n_features])
-        features = instance.entry_terms if by_pair else np.arange(instance.n_features)
-        return _hashes(np.ascontiguousarray(coalitions), starts, features, self._feature_keys) + self._document_keys
+        m = instance.n_features
+        starts, groups = instance.holders[:2] if by_pair else (np.arange(m + 1), np.zeros(m, np.int64))
+        whole = np.zeros(instance.n_documents if by_pair else 1, np.uint64)
+        np.add.at(whole, groups, np.repeat(self._feature_keys, np.diff(starts)))
+        return _hashes(coalitions, starts, groups, self._feature_keys, whole) + self._document_keys
 
 
 def _first_seen(keys: np.ndarray, seen: np.ndarray) -> np.ndarray:
@@ -100,12 +104,28 @@ def _first_seen(keys: np.ndarray, seen: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True)
-def _hashes(coalitions: np.ndarray, starts: np.ndarray, features: np.ndarray, feature_keys: np.ndarray) -> np.ndarray:
-    hashes = np.empty((len(coalitions), len(starts) - 1), np.uint64)
+def _hashes(
+    coalitions: np.ndarray, starts: np.ndarray, groups: np.ndarray, feature_keys: np.ndarray, whole: np.ndarray
+) -> np.ndarray:
+    """For each group, the sum of its kept features' keys. It is reached from nothing or from `whole`, the nearer."""
+    hashes = np.zeros((len(coalitions), len(whole)), np.uint64)
     for row, kept in enumerate(coalitions):
-        for group in range(len(starts) - 1):
-            total = np.uint64(0)
-            for feature in features[starts[group] : starts[group + 1]]:
-                total += feature_keys[feature] * np.uint64(kept[feature])
-            hashes[row, group] = total
+        keeps_most = 2 * kept.sum() > len(kept)
+        for feature in range(len(kept)):
+            if kept[feature] != keeps_most:
+                for holder in range(starts[feature], starts[feature + 1]):
+                    hashes[row, groups[holder]] += feature_keys[feature]
+        if keeps_most:
+            hashes[row] = whole - hashes[row]
     return hashes
+
+
+@njit(cache=True)
+def _masks(
+    coalitions: np.ndarray, rows: np.ndarray, documents: np.ndarray, starts: np.ndarray, terms: np.ndarray, width: int
+) -> np.ndarray:
+    masks = np.zeros((len(rows), width), np.bool_)
+    for pair, document in enumerate(documents):
+        for slot in range(starts[document + 1] - starts[document]):
+            masks[pair, slot] = coalitions[rows[pair], terms[starts[document] + slot]]
+    return masks

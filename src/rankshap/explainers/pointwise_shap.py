@@ -21,7 +21,7 @@ def pointwise_shap(game: Game, settings: Settings) -> Attribution:
     scores = by_world.mean(0)
     groups = [(np.arange(instance.n_features), np.arange(instance.n_documents))]
     if pointwise:
-        groups = [(instance.terms_of(d), np.array([d])) for d in np.flatnonzero(instance.sizes)]
+        groups = [(instance.terms_of(d), np.array([d])) for d in np.flatnonzero(instance.sizes).tolist()]
     by_document = np.zeros((instance.n_features, instance.n_documents))
     is_open = False
     for features, documents in groups:

@@ -97,7 +97,7 @@ def exs_public(game: Game, settings: Settings, label: str = "rank") -> Attributi
                 "the explainer 'exs-public' masks one document at a time, so it needs a ranker that scores each pair "
                 "on its own, and a budget that pays for checking that"
             )
-        for document in np.flatnonzero(instance.presence.any(1)):
+        for document in np.flatnonzero(instance.presence.any(1)).tolist():
             terms = instance.terms_of(document)
             slots = np.flatnonzero(instance.presence[document, terms])
             kept, scores = _sample_of_document(played, scorer, document, slots, budget, rng)

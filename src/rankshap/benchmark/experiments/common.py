@@ -51,7 +51,7 @@ def agreement_summary(by_query: ArrayLike) -> dict[str, float]:
     """For each of `AGREEMENTS`, the mean over queries, its interval, and tests that it differs from a threshold."""
     table = np.asarray(by_query, dtype=float)
     summary = {"p_against_0": paired_p(table[:, 0]), "queries": len(table)}
-    columns = {}
+    columns: dict[str, float] = {}
     for agreement, values in zip(AGREEMENTS.values(), table.T):
         found = {**bootstrap(values)._asdict(), "p_against_0.5": paired_p(values - MODERATE_CORRELATION)}
         columns |= {agreement.prefix + name: value for name, value in found.items()}
