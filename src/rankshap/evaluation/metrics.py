@@ -126,14 +126,10 @@ def find_metric(name: str) -> Metric:
     return METRICS[name] if name in METRICS else resolve("metric", name, dict.fromkeys(METRICS, ""))
 
 
-def traits_of_metric(metric: Metric, name: str = "") -> MetricTraits:
-    return getattr(metric, "traits", MetricTraits(name))
-
-
 def metric_traits(name: str) -> MetricTraits:
     """Of a metric, or of one of its points."""
     whole, _, point = name.partition("@")
-    traits = traits_of_metric(find_metric(whole), whole)
+    traits = getattr(find_metric(whole), "traits", MetricTraits(whole))
     return replace(traits, label=f"{traits.label} at {point}", points={}) if point else traits
 
 
