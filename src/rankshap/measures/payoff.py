@@ -1,5 +1,7 @@
 """All the games that one order pays out in. They share their ranker calls, so they are estimated together."""
 
+from functools import cached_property
+
 import numpy as np
 from numba import njit
 
@@ -31,25 +33,29 @@ class Payoff:
         duels = np.sign(scores[:, self.duels[:, 0]] - scores[:, self.duels[:, 1]])
         return np.column_stack([discounts @ self.gains, tau(scores, self.unmasked), discounts, duels])
 
+    @cached_property
+    def _fixed_arguments(self) -> tuple[np.ndarray, ...]:
+        """What `_accumulate` takes that is the same for every walk."""
+        seats = len(self.contenders)
+        seat_of = np.full(len(self.unmasked), -1)
+        seat_of[self.contenders] = np.arange(seats)
+        duel_column = np.zeros((seats, seats), np.int64)
+        duel_column[np.triu_indices(seats, 1)] = np.arange(self.document_columns.stop, self.width)
+        return cumulative(self.discounts), self.unmasked, self.contenders, seat_of, duel_column + duel_column.T
+
     def along_walks(self, instance: Instance, orders: np.ndarray, empty: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """By feature and column, the marginal contributions summed over walks.
 
         `steps` is by walk and entry; or by walk, step and document, where a step can change any score.
         """
-        k, seats = len(self.unmasked), len(self.contenders)
+        k = len(self.unmasked)
         holders, stride = instance.holders, 0
         if steps.ndim == 3:
             everyone = np.tile(np.arange(k), instance.n_features)
             holders, stride = Holders(k * np.arange(instance.n_features + 1), everyone, everyone), k
-        seat_of = np.full(k, -1)
-        seat_of[self.contenders] = np.arange(seats)
-        duel_column = np.zeros((seats, seats), np.int64)
-        duel_column[np.triu_indices(seats, 1)] = np.arange(self.document_columns.stop, self.width)
         totals = np.zeros((instance.n_features, self.width))
-        _accumulate(
-            totals, orders, empty, steps.reshape(len(orders), -1), stride, *holders, cumulative(self.discounts),
-            self.unmasked, self.contenders, seat_of, duel_column + duel_column.T,
-        )  # fmt: skip
+        steps = steps.reshape(len(orders), -1)
+        _accumulate(totals, orders, empty, steps, stride, *holders, *self._fixed_arguments)
         totals[:, TAU_COLUMN] /= max(k * (k - 1) // 2, 1)
         totals[:, GREM_COLUMN] = totals[:, self.document_columns] @ self.gains
         return totals

@@ -37,12 +37,15 @@ def _duels(
     duels = {}
     values = estimate.values[:, payoff.duel_columns].T
     errors = estimate.errors[:, payoff.duel_columns].T
-    for (first, second), value, error in zip(payoff.duels, values, errors):
-        terms = np.union1d(instance.terms_of(first), instance.terms_of(second))
-        if not isinstance(game.worlds[0], PairScorer):  # the other documents' words can swap these two as well
-            terms = np.union1d(terms, np.flatnonzero(value))
-        cells = zip(value[terms].tolist(), error[terms].tolist())
-        duels[id_at[first], id_at[second]] = dict(zip([instance.terms[term] for term in terms.tolist()], cells))
+    holds = np.zeros((instance.n_documents, instance.n_features), bool)
+    holds[instance.entry_documents, instance.entry_terms] = True
+    matters = holds[payoff.duels].any(1)
+    if not isinstance(game.worlds[0], PairScorer):  # the other documents' words can swap these two as well
+        matters |= values != 0
+    terms = np.array(instance.terms, dtype=object)
+    for (first, second), kept, value, error in zip(payoff.duels.tolist(), matters, values, errors):
+        cells = zip(value[kept].tolist(), error[kept].tolist())
+        duels[id_at[first], id_at[second]] = dict(zip(terms[kept].tolist(), cells))
     return duels
 
 
