@@ -180,6 +180,7 @@ def test_e5_gets_its_prefixes_or_asks_for_them(models):
         ("bi-encoder", "electra", "type is cross-encoder"),
         ("bi-encoder", "pooled", "type is cross-encoder"),
         ("sparse-encoder", "dense", "no head for sparse vectors"),
+        ("auto", "capped", "Give it the ranker type 'prompted'"),
         ("cross-encoder", "llama", "needs the ranker type 'prompted'"),
     ],
 )

@@ -21,7 +21,10 @@ SIZES = {
     "intermediate_size": 64,
     "initializer_range": 0.3,
 }
-PAIR_TEMPLATE = "Does it answer? {% for turn in messages %}{{ turn.role }}: {{ turn.content }} {% endfor %}Relevant:"
+PAIR_TEMPLATE = (
+    "Does it answer? {% for turn in messages %}{{ 'Document' if turn.role == 'document' else 'Query' }}: "
+    "{{ turn.content }} {% endfor %}Relevant:"
+)
 
 
 def _corpus():

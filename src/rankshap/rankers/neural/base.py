@@ -109,7 +109,9 @@ class NeuralRanker(PairRanker):
         if not pairs:
             return np.empty(0)
         if not self._was_checked:
-            self._check(pairs[:_CHECKED_WHOLE_PAIRS], self.encode(pairs[:_CHECKED_WHOLE_PAIRS]))
+            query = pairs[0][0]
+            sample = [*pairs[:_CHECKED_WHOLE_PAIRS], (query, query), (query, "")]  # so that the scores have a range
+            self._check(sample, self.encode(sample))
         return super()._score_whole(pairs) if self.matches_library else self.library(pairs)
 
     def _check(self, pairs: list[Pair], inputs: list[Any]) -> None:
