@@ -1,6 +1,7 @@
 """Every kind of neural model gets the scores that its own library gives, and is left as it came."""
 
 import json
+import pickle
 import subprocess
 import sys
 import threading
@@ -315,3 +316,34 @@ def test_stored_scores_spare_the_model_on_every_path(models, name, tmp_path, mon
             rows.append(0)
             rankshap.explain(QUERY, TEXTS, make_ranker(models[name], store=True), "exs", budget=60)
     assert rows[1] < rows[0] / 4
+
+
+def test_checking_a_named_model_costs_one_plain_pass_over_its_first_list(models, monkeypatch):
+    ranker = make_ranker(models["electra"])
+    fast = []
+    plain = []
+    ranker.runtime.network.register_forward_pre_hook(lambda _, inputs: fast.append(len(inputs[0])))
+    predict = ranker.library._predict
+    monkeypatch.setattr(ranker.library, "_predict", lambda pairs: plain.extend(pairs) or predict(pairs))
+    calls = sum(rankshap.explain(query, DOCUMENTS, ranker, "exs", budget=20).ranker_calls for query in (QUERY, "cat"))
+    assert len(DOCUMENTS) < len(plain) <= len(DOCUMENTS) + 4 and calls <= sum(fast) <= calls + 4
+
+
+@pytest.mark.parametrize("name", ["electra", "dense"])
+def test_a_ranker_can_be_sent_to_another_process(models, name):
+    ranker = make_ranker(models[name])
+    pairs = [(QUERY, text) for text in TEXTS]
+    assert_close(pickle.loads(pickle.dumps(ranker))(pairs), ranker(pairs))
+
+
+@pytest.mark.parametrize("name", ["generative", "routed"])
+def test_maxp_reads_a_whole_document_on_the_librarys_path(models, name):
+    ranker = make_ranker(models[name], long_documents="maxp", max_length=64)
+    game = text_game(QUERY, {"long": LONG[-700:], "short": "a jaguar"}, ranker)
+    at = game.instance.doc_ids.index("long")
+    passages = [(QUERY, passage.text) for passage in ranker.passages(QUERY, game.instance.pieces[at])]
+    assert "".join(text for _, text in passages) == LONG[-700:] and len(passages) > 3
+    peer = next(loader for kind, loader, _ in KINDS if kind == name)(models[name])
+    if name == "routed":
+        peer.max_seq_length = 64
+    assert game.payoff.unmasked[at] == pytest.approx(library_scores(peer, passages).max(), abs=1e-4)

@@ -3,10 +3,11 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from rankshap import progress
 from rankshap.errors import InputError
 from rankshap.features.masking import Pieces
 from rankshap.rankers.base import Pair
@@ -57,6 +58,7 @@ class NeuralRanker(PairRanker):
         self.library = library or _PlainForward(self)
         self.matches_library = True  # until a check finds otherwise; from then on the library scores
         self._was_checked = False
+        self._known: dict[bytes, float] = {}
 
     @abstractmethod
     def tokenize(self, pairs: Sequence[Pair]) -> transformers.BatchEncoding:
@@ -85,7 +87,11 @@ class NeuralRanker(PairRanker):
         return pack(self.model_inputs(pairs))
 
     def score_encoded(self, inputs: list[bytes], rounded: bool) -> np.ndarray:
-        return self.relevance(torch.from_numpy(self.runtime.logits(inputs, rounded))).numpy()
+        known = {} if rounded else self._known
+        new = [each for each in inputs if each not in known]
+        progress.advance(len(inputs) - len(new))
+        fresh = iter(self.relevance(torch.from_numpy(self.runtime.logits(new, rounded))).tolist() if new else [])
+        return np.array([known[each] if each in known else next(fresh) for each in inputs])
 
     def is_rounded(self, draft: bool) -> bool:
         wanted = self.precision == "bfloat16" or (self.precision == "auto" and draft)
@@ -95,7 +101,13 @@ class NeuralRanker(PairRanker):
         if self.matches_library:
             scorer = self.fast_scorer(query, documents)
             sample = _checked_masks(query, documents)
-            self._check(scorer.pairs(*sample), list(scorer.inputs(*sample)))
+            pairs = scorer.pairs(*sample)
+            inputs = list(scorer.inputs(*sample))
+            # The user's object may do anything with a text. A model that we loaded sees only the tokens.
+            sees_only_tokens = isinstance(self.library, _PlainForward)
+            if self._was_checked and sees_only_tokens and inputs == self.encode(pairs):
+                return scorer
+            scorer.ranker = self._checked(pairs, inputs)
             if self.matches_library:
                 return scorer
         library = copy.copy(self.library)
@@ -111,19 +123,24 @@ class NeuralRanker(PairRanker):
         if not self._was_checked:
             query = pairs[0][0]
             sample = [*pairs[:_CHECKED_WHOLE_PAIRS], (query, query), (query, "")]  # so that the scores have a range
-            self._check(sample, self.encode(sample))
+            return self._checked(sample, self.encode(sample))._score_whole(pairs)
         return super()._score_whole(pairs) if self.matches_library else self.library(pairs)
 
-    def _check(self, pairs: list[Pair], inputs: list[Any]) -> None:
+    def _checked(self, pairs: list[Pair], inputs: list[Any]) -> Self:
+        """Compares our scores with the library's. Returns a copy of this ranker that need not compute them again."""
         expected = self.library(pairs)
         try:
-            gap = np.abs(self.score_encoded(inputs, False) - expected).max()
+            scores = self.score_encoded(inputs, False)
         except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):  # a model that our network misreads
-            gap = np.inf
-        if not gap <= _RANGE_TOLERANCE * np.ptp(expected) + _SIZE_TOLERANCE * np.abs(expected).max():
+            scores = np.full(len(pairs), np.nan)
+        tolerance = _RANGE_TOLERANCE * np.ptp(expected) + _SIZE_TOLERANCE * np.abs(expected).max()
+        if not np.allclose(scores, expected, rtol=0, atol=tolerance):
             self.matches_library = False
             self.traits = self.library.traits
         self._was_checked = True
+        checked = copy.copy(self)
+        checked._known = dict(zip(inputs, scores))
+        return checked
 
     def cut(self, query: str, documents: list[str]) -> tuple[str, list[str]]:
         lengths = [len(ids) for ids in self.tokenize([(query, text) for text in documents])["input_ids"]]

@@ -37,6 +37,22 @@ class ReadPair:
     tokens: Hashable
 
 
+class _Lock:
+    """A reentrant lock that lets its ranker be pickled for another process."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+    def __reduce__(self) -> tuple[type["_Lock"], tuple[()]]:
+        return _Lock, ()
+
+
 class LibraryRanker(PairRanker):
     """`model` is ours alone. The lock guards its tokenizer, whose truncation and padding are set by each call."""
 
@@ -46,7 +62,7 @@ class LibraryRanker(PairRanker):
         self.name = name
         self.model = model
         self.batch_size = batch_size or _PAIRS_PER_BATCH.get(model.device.type, _PAIRS_ON_OTHER_DEVICES)
-        self.lock = threading.RLock()
+        self.lock = _Lock()
 
     @abstractmethod
     def read(self, pairs: list[Pair]) -> Sequence[Hashable]:
