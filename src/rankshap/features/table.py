@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from scipy import sparse
 from rankshap.errors import InputError
 from rankshap.features.instance import Instance, check_documents, check_features
 
-Rows = pd.DataFrame | ArrayLike | sparse.sparray | sparse.spmatrix
+Rows: TypeAlias = pd.DataFrame | ArrayLike | sparse.sparray | sparse.spmatrix
 _Restorer = Callable[[np.ndarray], ExtensionArray]
 _LARGEST_EXACT_INTEGER = 2**53
 
