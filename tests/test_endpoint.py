@@ -339,8 +339,8 @@ def test_a_stopped_program_ends_within_two_seconds_and_keeps_what_it_paid_for(se
 @pytest.mark.parametrize("kind, least", [("infinity", 108), ("tei", 108), ("voyage", 108), ("llama", 100)])
 def test_text_is_cut_once_to_what_the_server_reads(service, unfitted, kind, least):
     service.kind = kind
-    service.limit = 120
-    query, _ = top()
+    service.limit = 128
+    query, _ = top(20)
     documents = [" ".join(f"d{at}x{word}" for word in range(150 + 40 * at)) for at in range(9)] + ["w1 w2 short"]
     found = explain(service, query, documents)
     assert all(least <= len(found.documents[at].split()) <= 108 for at in range(9))

@@ -9,7 +9,6 @@ import pytest
 from helpers import brute_force, linear, random_instance, split, tangled
 
 import rankshap
-from rankshap.rankers.store.keeping import with_store
 from rankshap.rankers.store.shelf import Shelf, digest, store_path
 
 QUERY, DOCUMENTS = random_instance(0, words=60, documents=6, length=12)
@@ -52,7 +51,7 @@ def as_signal(counted):
 
 
 def explain(ranker, store=True, query=QUERY, documents=DOCUMENTS):
-    stored = with_store(rankshap.make_ranker(ranker), store)
+    stored = rankshap.make_ranker(ranker, store=store)
     return rankshap.explain(query, documents, stored, budget=150, estimator="kernel", analyzer=split)
 
 

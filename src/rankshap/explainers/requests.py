@@ -237,9 +237,9 @@ def _of_pairs(endpoint: Endpoint, shape: _Shape, spending: _Spending) -> int:
     if spending.route not in ("auto", "surrogate"):
         return before + sampled
     trained = max(min(budget, _LARGEST_TRAINING_BUDGET) - 2, 1) * shape.shown
-    fitting = ceil(trained / pairs_per_query(trained, batch_size))
+    fitting = ceil(trained / pairs_per_query(trained, shape.query_terms, batch_size))
     if spending.tolerance is not None or budget > _LARGEST_TRAINING_BUDGET:
-        fitting = ceil(pairs / pairs_per_query(0, batch_size)) + tries
+        fitting = ceil(pairs / pairs_per_query(0, shape.query_terms, batch_size)) + tries
     if budget > _LARGEST_TRAINING_BUDGET:
         fitting += walking(budget - _LARGEST_TRAINING_BUDGET)
     if count_of_masked_pairs(shape.sizes[: shape.shown]) <= pairs:  # then every one of them may be scored

@@ -9,9 +9,14 @@ from rankshap.features.instance import Instance
 
 _SHARE_BY_GAIN = 0.6
 _MOST_OVERDRAW = 4.0
-_QUERIES_WANTED = 80
+# For paid requests. These were tuned on TinyBERT and DL 2019, with some queries lengthened by words of a passage.
+_PAIRS_OF_A_TOP_10 = 2480  # at the default budget
+_USUAL_QUERIES = 78
+_TERMS_OF_A_USUAL_QUERY = 16
+_MOST_QUERIES = 104
+_REQUESTS_TO_SHARE = 114  # with the cutting of long documents. The probes and the checks bring it to at most 120.
+_MOST_QUERY_TERMS_KEPT = 28
 _CANDIDATES = 64
-_FEWEST_PAIRS_PER_QUERY = 32
 
 
 def training_pairs(instance: Instance, gains: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, ...]:
@@ -34,17 +39,21 @@ def training_pairs(instance: Instance, gains: np.ndarray, count: int, seed: int)
     return documents[rows[chosen]], masks[rows[chosen]], draws[chosen]
 
 
-def pairs_per_query(count: int, pairs_per_request: int) -> int:
+def pairs_per_query(count: int, query_terms: int, pairs_per_request: int, requests_spent: int = 0) -> int:
     """Fuller requests would leave too few queries to tell the query's terms apart."""
-    return min(pairs_per_request, max(_FEWEST_PAIRS_PER_QUERY, ceil(count / _QUERIES_WANTED)))
+    queries = _USUAL_QUERIES
+    if query_terms > _TERMS_OF_A_USUAL_QUERY:
+        queries = max(queries, min(_MOST_QUERIES, _REQUESTS_TO_SHARE - requests_spent))
+    return min(pairs_per_request, ceil(max(count, _PAIRS_OF_A_TOP_10) / queries))
 
 
 def with_few_queries(
-    instance: Instance, documents: np.ndarray, masks: np.ndarray, draws: np.ndarray, pairs_per_request: int, seed: int
+    instance: Instance, documents: np.ndarray, masks: np.ndarray, draws: np.ndarray, group_size: int, seed: int
 ) -> tuple[np.ndarray, ...]:
     """The same pairs in groups that share one masked query, so that each group fits in one request.
 
     A pair keeps its document's own terms and about as many query terms as it had, but which ones is the group's choice.
+    A long query keeps fewer: its terms act mostly on arriving early, and few queries can show only that.
     """
     shared = instance.shared
     if not shared or not len(documents):
@@ -52,12 +61,11 @@ def with_few_queries(
     rng = np.random.default_rng([seed, shared])
     kept = masks[:, :shared].sum(1)
     order = np.lexsort([rng.random(len(kept)), kept])
-    documents, masks, draws, kept = documents[order], masks[order], draws[order], kept[order]
-    size = pairs_per_query(len(documents), pairs_per_request)
-    groups = np.arange(len(documents)) // size
-    middles = np.minimum(np.arange(0, len(documents), size) + size // 2, len(documents) - 1)
-    masks[:, :shared] = _balanced_queries(kept[middles], shared, rng)[groups]
-    return documents, masks, draws
+    middles = np.minimum(np.arange(0, len(order), group_size) + group_size // 2, len(order) - 1)
+    sizes = np.ceil(kept[order[middles]] * min(1, _MOST_QUERY_TERMS_KEPT / shared))
+    grouped = masks[order]
+    grouped[:, :shared] = _balanced_queries(sizes, shared, rng)[np.arange(len(order)) // group_size]
+    return documents[order], grouped, draws[order]
 
 
 def _balanced_queries(sizes: np.ndarray, terms: int, rng: np.random.Generator) -> np.ndarray:

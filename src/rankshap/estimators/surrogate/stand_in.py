@@ -7,11 +7,12 @@ import numpy as np
 from numba import njit
 
 from rankshap.estimators.game import Game
-from rankshap.estimators.surrogate.design import training_pairs, with_few_queries
+from rankshap.estimators.surrogate.design import pairs_per_query, training_pairs, with_few_queries
 from rankshap.estimators.surrogate.network import Layout, Weights, make_layout, predict_walks
 from rankshap.estimators.surrogate.quantiles import QuantileTransform
 from rankshap.estimators.surrogate.training import fit, make_examples
 from rankshap.features.instance import Instance
+from rankshap.rankers.pairs import CachingScorer
 from rankshap.rankers.scorers import PairScorer
 
 _FIXED_TEXT_LENGTH = 3.0
@@ -30,9 +31,9 @@ class Evidence:
             empty, unmasked = scorer.score_coalitions(instance, ends)
         documents, masks, draws = training_pairs(instance, game.payoff.gains, count, seed)
         if scorer.pairs_per_request:
-            documents, masks, draws = with_few_queries(
-                instance, documents, masks, draws, scorer.pairs_per_request, seed
-            )
+            spent = scorer.requests_for_cutting if isinstance(scorer, CachingScorer) else 0
+            size = pairs_per_query(count, instance.shared, scorer.pairs_per_request, spent)
+            documents, masks, draws = with_few_queries(instance, documents, masks, draws, size, seed)
         scores = np.concatenate([scorer.score(documents, masks, draft=True), empty, unmasked])
         end_documents, end_masks = instance.coalition_masks(ends)
         self.instance = instance

@@ -83,7 +83,7 @@ class Endpoint(OpaqueRanker):
         for option, value in {"pointwise": pointwise or False, "find_limit": find_limit, "store": store}.items():
             if not isinstance(value, bool):
                 raise InputError(f"{option} must be true or false, not {value!r}")
-        self.name = self.url = address.name
+        self.name = address.name
         self.protocol = protocol
         self.pointwise = False if pointwise is None and is_listwise(model) else pointwise
         self.traits = replace(self.traits, pointwise=bool(self.pointwise))
@@ -108,9 +108,11 @@ class Endpoint(OpaqueRanker):
         session = self._session(query, texts)
         query = query if session.query is None else session.query
         if any(digest(text) not in session.reach for text in texts):
+            before = len(session.needed)
             read = cut_where_truncated(session, query, texts) if self.find_limit else texts
             query, read = cut_until_accepted(session, query, read)
             session.query = query
+            session.requests_for_cutting += len(session.needed) - before
             for text, start in zip(texts, read):
                 session.reach.setdefault(digest(text), len(start))
                 session.reach.setdefault(digest(start), len(start))
@@ -149,6 +151,7 @@ class Endpoint(OpaqueRanker):
             self._sessions().clear()
         bound = copy.copy(self)
         bound._bound_to = self._session(query.text, [pieces.text for pieces in documents])
+        bound.requests_for_cutting = bound._bound_to.requests_for_cutting
         bound.stores = False  # its session does that, request by request
         if self.pointwise:
             return PairsInRequests(bound, query, documents)

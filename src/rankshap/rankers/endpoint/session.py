@@ -31,6 +31,7 @@ class Session:
     Attributes:
         batch_size: the most documents in a request. None if a list must never be split.
         reach: by the digest of a text, how many of its characters the service reads.
+        needed: the requests whose answers were wanted, whether they had to be sent or not.
     """
 
     def __init__(
@@ -45,9 +46,12 @@ class Session:
         self.service = service
         self.batch_size = batch_size
         self.reach: dict[bytes, int] = {}
+        self.needed: set[bytes] = set()
+        self.requests_for_cutting = 0
         self.whole_query = query
         self.query: str | None = None  # as far as the service reads it, once that is known
         self._scored_lists: set[bytes] = set()
+        self._is_steady = False
         self._shelf = None
         first = request_for(query, texts, may_truncate)
         if stores:
@@ -79,6 +83,7 @@ class Session:
     def answers(self, requests: Sequence[Request]) -> list[Answer]:
         """Each from memory, the store or the service."""
         keys = list(map(self._key, requests))
+        self.needed.update(keys)
         self._recall(keys)
         missing = {request: key for request, key in zip(requests, keys) if key not in self._known}
         self.service.ask(list(missing), lambda request, answer: self._keep({missing[request]: _as_numbers(answer)}))
@@ -89,10 +94,12 @@ class Session:
         requests = self.requests(query, texts)
         scores = [self._accepted(answer) for answer in self.answers(requests)]
         key = digest(requests)
-        if key in self._scored_lists and requests:
+        if key in self._scored_lists and not self._is_steady:
             again = self._scores_now(requests[0])
             if differ(again, scores[0], scores[0]):
                 scores = [again, *map(self._scores_now, requests[1:])]
+            else:  # once is enough within one explanation
+                self._is_steady = progress.current_run() is not None
         self._scored_lists.add(key)
         return np.concatenate([np.zeros(0), *scores])
 
