@@ -1,47 +1,114 @@
-"""From per-query scores to the tables, as CSV, Markdown and LaTeX."""
+"""From per-query scores to the benchmark's tables. Nothing is pooled across collections, rankers or sizes."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from io import StringIO
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 
-from rankshap.evaluation.metrics import LOWER_IS_BETTER
+from rankshap.estimators.kernel import LEAST_NORM
+from rankshap.evaluation import comparisons
+from rankshap.evaluation.metrics import metric_traits
 from rankshap.evaluation.significance import bootstrap
-from rankshap.explainers import CONTROLS
-from rankshap.views import escaping
 from rankshap.views.names import label
+from rankshap.views.typeset import Cell, Table, decimals
 
 ROW = ["dataset", "ranker", "size"]
 CELL = [*ROW, "explainer"]
-FACTS = [*CELL, "budget", "query_id", "documents", "estimator", "ranker_calls", "seconds"]
+FACTS = [*CELL, "budget", "query_id", "features", "documents", "estimator", "ranker_calls", "seconds", "notes"]
+PAPERS_METRICS = ["fidelity", "weighted_fidelity"]
+_USUAL_SIZE = 10
+_SMALLEST_SHOWN_P = 0.001
+_KNOWN_NAMES = {
+    "dl19": "DL 2019",
+    "dl20": "DL 2020",
+    "time": "TIME",
+    "cranfield": "Cranfield",
+    "mq2008": "MQ2008",
+    "msmarco": "MS MARCO",
+    "robust04": "Robust04",
+    "embedded": "the embedded collection",
+    "bm25": "BM25",
+    "tinybert": "TinyBERT",
+    "minilm": "MiniLM",
+    "lambdarank": "LambdaRank",
+}
+_PAPERS_RANKERS = {"bert": "monoBERT", "t5": "monoT5", "llama2": "RankLLaMA"}
+_BOLD = (
+    "Bold marks the best method and those that a paired randomisation test cannot tell from it "
+    "(5%, with Holm's correction over all pairs in the column), unless that is all of them."
+)
 
 
-def read_table(path: Path) -> pd.DataFrame:
+def read_table(path: Path | StringIO) -> pd.DataFrame:
     """One of our CSV files. Names and ids stay strings, even `0001` and `NA`."""
-    texts = dict.fromkeys(["dataset", "ranker", "explainer", "query_id", "estimator"], str)
+    texts = dict.fromkeys(["dataset", "ranker", "explainer", "first", "second", "query_id", "estimator", "notes"], str)
     return pd.read_csv(path, dtype=texts, keep_default_na=False, na_values=[""])
 
 
+def metrics_in(per_query: pd.DataFrame) -> list[str]:
+    return [name for name in per_query.dropna(axis=1, how="all") if name not in FACTS]
+
+
+def is_point(metric: str) -> bool:
+    """Such as `deletion@3`, which is drawn in a curve and stands in no typeset table."""
+    return "@" in metric
+
+
 def summarise(per_query: pd.DataFrame) -> pd.DataFrame:
-    """The mean of each metric over queries, with its 95% bootstrap interval."""
+    """The mean of each metric over the queries that have it, with its 95% bootstrap interval."""
     rows = []
-    for key, group in per_query.groupby(CELL, sort=False):
+    for (*cell, budget), group in per_query.groupby([*CELL, "budget"], sort=False):
         facts = {
-            "queries": len(group),
-            "budget": group["budget"].iloc[0],
+            "budget": budget,
             "estimator": "+".join(sorted(set(group["estimator"]) - {"none"})) or "none",
             "short_lists": int((group["documents"] < group["size"]).sum()),
+            "underdetermined": int(group["notes"].fillna("").str.contains(LEAST_NORM, regex=False).sum()),
+            "ranker_calls": group["ranker_calls"].mean(),
         }
-        for metric, values in group.drop(columns=FACTS).dropna(axis=1, how="all").items():
-            rows.append({**dict(zip(CELL, key)), "metric": metric, **bootstrap(values)._asdict(), **facts})
+        for metric in metrics_in(group):
+            values = group[metric].dropna()
+            measured = {"metric": metric, **bootstrap(values)._asdict(), "queries": len(values)}
+            rows.append({**dict(zip(CELL, cell)), **measured, **facts})
     return pd.DataFrame(rows).round(6)
 
 
+def paired_tests(per_query: pd.DataFrame) -> pd.DataFrame:
+    tests = [pd.DataFrame(columns=[*ROW, "metric", *comparisons.COLUMNS])]
+    for row, group in per_query.groupby(ROW, sort=False):
+        for metric in metrics_in(group):
+            if not is_point(metric):
+                scores = group.pivot(index="query_id", columns="explainer", values=metric)[group["explainer"].unique()]
+                tests.append(comparisons.paired_tests(scores).assign(**dict(zip(ROW, row)), metric=metric))
+    return pd.concat(tests, ignore_index=True).infer_objects().round(6)
+
+
+def with_leaders(summary: pd.DataFrame, tests: pd.DataFrame, controls: Collection[str]) -> pd.DataFrame:
+    """Adds the columns `control` and `leads`. A leader is the best method or cannot be told from it."""
+    marked = summary.assign(control=summary["explainer"].isin(controls), leads=False)
+    tests_of = dict(iter(tests.groupby([*ROW, "metric"])))
+    for key, column in marked.groupby([*ROW, "metric"], sort=False):
+        if not is_point(metric := key[-1]):
+            means = column.set_index("explainer")["mean"]
+            found = comparisons.leaders(means, tests_of.get(key, tests[:0]), lower_is_better(metric), controls)
+            marked.loc[column.index, "leads"] = column["explainer"].isin(found)
+    return marked
+
+
+def titled(table: pd.DataFrame, labels: Mapping[str, str]) -> pd.DataFrame:
+    """Adds the names that a reader knows. `labels` are the config's own."""
+    titles = {
+        f"{key}_title": [labels.get(name) or _KNOWN_NAMES.get(name) or label(name) for name in table[key]]
+        for key in ("dataset", "ranker", "explainer")
+    }
+    places = [f"{ranker} on {dataset}" for ranker, dataset in zip(titles["ranker_title"], titles["dataset_title"])]
+    return table.assign(**titles, place=places)
+
+
 def headline_rows(table: pd.DataFrame) -> pd.DataFrame:
-    """Each ranker's rows at the size nearest to the usual top 10."""
+    """Each ranker's rows at the size nearest to the usual top 10. Of two sizes as near, the larger."""
     rows = table[ROW].drop_duplicates()
-    distance = (rows["size"] - 10.1).abs()  # of two sizes as near, the larger
+    distance = 2 * (rows["size"] - _USUAL_SIZE).abs() + (rows["size"] < _USUAL_SIZE)
     return rows[distance == distance.groupby(rows["ranker"]).transform("min")]
 
 
@@ -50,103 +117,98 @@ def costs(per_query: pd.DataFrame) -> pd.DataFrame:
     return per_query.groupby([*CELL, "budget"], sort=False)[["ranker_calls", "seconds"]].mean().round(3).reset_index()
 
 
-class Grid(NamedTuple):
-    """A table like the paper's: explainers down, list sizes and metrics across."""
-
-    title: str
-    caption: str
-    columns: list[tuple[int, str]]
-    rows: dict[str, list[tuple[float, float, float, bool] | None]]  # mean, low, high, and whether it is the best
-
-
-def grids(summary: pd.DataFrame) -> Iterator[Grid]:
-    plain = summary[~summary["metric"].str.contains("@")]
-    for (dataset, ranker), group in plain.groupby(["dataset", "ranker"], sort=False):
-        is_papers = group["metric"].isin(["fidelity", "weighted_fidelity"])
-        for part in (group[is_papers], group[~is_papers]):
-            if len(part):
-                yield _grid(f"{ranker} on {dataset}", part)
+def of_means(summary: pd.DataFrame, note: str = "") -> Iterator[Table]:
+    """For each collection and ranker: the paper's metrics at every size, and then the others size by size."""
+    for _, group in summary[~summary["metric"].map(is_point)].groupby(["dataset", "ranker"], sort=False):
+        place = group["place"].iloc[0]
+        is_papers = group["metric"].isin(PAPERS_METRICS)
+        if is_papers.any():
+            yield _of_means(f"{place}: fidelity", group[is_papers], note)
+        for size, part in group[~is_papers].groupby("size"):
+            yield _of_means(f"{place}, top {size}", part, note)
 
 
-def _grid(title: str, part: pd.DataFrame) -> Grid:
-    by_column = dict(iter(part.sort_values("size", kind="stable").groupby(["size", "metric"], sort=False)))
-    rows: dict[str, list] = {name: [] for name in part["explainer"]}
-    for (_, metric), column in by_column.items():
-        methods = column[~column["explainer"].isin(CONTROLS)]["mean"].round(2)
-        best = methods.min() if metric in LOWER_IS_BETTER else methods.max()
-        found = {
-            cell.explainer: (
-                cell.mean,
-                cell.ci_low,
-                cell.ci_high,
-                cell.explainer not in CONTROLS and round(cell.mean, 2) == best,
-            )
-            for cell in column.itertuples()
-        }
-        for name, cells in rows.items():
-            cells.append(found.get(name))
-    return Grid(title, _caption(part), list(by_column), rows)
-
-
-def _caption(part: pd.DataFrame) -> str:
-    sizes = [
-        f"Top {row.size}: {row.queries} queries, budget {row.budget:,}"
-        + (f", {row.short_lists} with fewer documents." if row.short_lists else ".")
-        for row in part.drop_duplicates("size").itertuples()
+def _of_means(title: str, part: pd.DataFrame, note: str) -> Table:
+    columns = part.sort_values("size", kind="stable")[["size", "metric"]].drop_duplicates().to_numpy().tolist()
+    all_lead = (part["leads"] | part["control"]).groupby([part["size"], part["metric"]]).transform("all")
+    cells = {
+        (each.explainer, each.size, each.metric): _mean_cell(each, is_bold)
+        for each, is_bold in zip(part.itertuples(), part["leads"] & ~all_lead)
+    }
+    rows = [
+        (each.explainer_title, [cells.get((each.explainer, *column), Cell()) for column in columns])
+        for each in part.drop_duplicates("explainer").itertuples()
     ]
-    used = part[part["estimator"] != "none"].groupby("explainer", sort=False)["estimator"].unique()
-    estimators = "; ".join(f"{label(name)}, {' or '.join(names)}" for name, names in used.items())
-    lower = " Lower is better for deletion." if part["metric"].isin(LOWER_IS_BETTER).any() else ""
-    return f"Means with 95% bootstrap intervals; the best method is bold.{lower} {' '.join(sizes)}" + (
-        f" Estimators: {estimators}." if estimators else ""
-    )
+    has_sizes = part["size"].nunique() > 1
+    headings = [(f"Top {size}" if has_sizes else "", heading(metric)) for size, metric in columns]
+    sentences = ["Means with 95% bootstrap intervals.", _BOLD, *_setting(part), note]
+    return Table(title, " ".join(filter(None, sentences)), "Explainer", headings, rows, narrow=len(columns) <= 2)
 
 
-def _body(grid: Grid, escape: Callable[[object], str], show: Callable[[str, str, bool], str]) -> list[list[str]]:
-    def cell(value: tuple[float, float, float, bool] | None) -> str:
-        if value is None:
-            return ""
-        mean, low, high = (f"{round(number, 2) + 0.0:.2f}" for number in value[:3])
-        return show(mean, f"[{low}, {high}]", value[3])
-
-    return [[escape(label(name)), *map(cell, cells)] for name, cells in grid.rows.items()]
+def _mean_cell(measured: pd.Series, bold: bool = False) -> Cell:
+    return Cell(decimals(measured.mean), f"[{decimals(measured.ci_low)}, {decimals(measured.ci_high)}]", bold)
 
 
-def as_markdown(tables: Iterable[Grid]) -> str:
-    lines = []
-    for grid in tables:
-        header = ["Explainer", *(f"Top {size}: {escaping.markdown(label(metric))}" for size, metric in grid.columns)]
-        body = _body(
-            grid,
-            escaping.markdown,
-            lambda mean, interval, best: f"**{mean}** {interval}" if best else f"{mean} {interval}",
-        )
-        rows = [f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *body]]
-        lines += [f"## {escaping.markdown(grid.title)}", "", *rows, "", escaping.markdown(grid.caption), ""]
-    return "\n".join(lines)
+def lower_is_better(metric: str) -> bool:
+    return metric_traits(metric).lower_is_better
 
 
-def as_latex(tables: Iterable[Grid]) -> str:
-    def show(mean: str, interval: str, best: bool) -> str:
-        return (rf"$\mathbf{{{mean}}}$" if best else f"${mean}$") + rf" {{\scriptsize ${interval}$}}"
+def heading(metric: str) -> str:
+    return metric_traits(metric).label + (" (lower is better)" if lower_is_better(metric) else "")
 
-    lines = [r"% Needs \usepackage{booktabs,graphicx}"]
-    for grid in tables:
-        spans = pd.Series([size for size, _ in grid.columns]).value_counts(sort=False)
-        sizes = ["", *(rf"\multicolumn{{{count}}}{{c}}{{Top {size}}}" for size, count in spans.items())]
-        metrics = ["Explainer", *(escaping.latex(label(metric)) for _, metric in grid.columns)]
-        head, body = (
-            [" & ".join(row) + r" \\" for row in rows] for rows in ([sizes, metrics], _body(grid, escaping.latex, show))
-        )
-        lines += [
-            r"\begin{table*}",
-            r"\centering",
-            rf"\caption{{{escaping.latex(f'{grid.title}. {grid.caption}')}}}",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{l{'c' * len(grid.columns)}}}",
-            *(r"\toprule", *head, r"\midrule", *body, r"\bottomrule"),
-            r"\end{tabular}}",
-            r"\end{table*}",
-            "",
+
+def _setting(part: pd.DataFrame) -> Iterator[str]:
+    for size, rows in part.groupby("size"):
+        first = rows.iloc[0]
+        short = f", {first.short_lists} with fewer documents" if first.short_lists else ""
+        counts = " to ".join(map(str, sorted({rows["queries"].min(), rows["queries"].max()})))
+        yield f"Top {size}: {counts} queries, budget {first.budget:,}{short}."
+        for each in rows[rows["underdetermined"] > 0].drop_duplicates("explainer").itertuples():
+            yield f"{each.explainer_title} had fewer equations than features on {each.underdetermined} of them."
+    used = part[part["estimator"] != "none"].groupby("explainer_title", sort=False)["estimator"].unique()
+    if len(used):
+        yield "Estimators: " + "; ".join(f"{name}, {' or '.join(names)}" for name, names in used.items()) + "."
+
+
+def of_differences(summary: pd.DataFrame, tests: pd.DataFrame, explainers: Collection[str]) -> Iterator[Table]:
+    """For each of these explainers and each row of the grid, how it differs from every other."""
+    titles = dict(zip(summary["explainer"], summary["explainer_title"]))
+    places = dict(zip(zip(summary["dataset"], summary["ranker"]), summary["place"]))
+    for explainer in explainers:
+        for (dataset, ranker, size), own in comparisons.against(tests, explainer).groupby(ROW, sort=False):
+            metrics = list(own["metric"].unique())
+            cells = {(each.second, each.metric): _difference_cell(each) for each in own.itertuples()}
+            others = [name for name in titles if name in set(own["second"])]
+            rows = [(titles[other], [cells.get((other, metric), Cell()) for metric in metrics]) for other in others]
+            caption = (
+                f"The mean of {titles[explainer]} minus the other's, over {own['queries'].max()} queries, with the "
+                "p-value of a paired randomisation test after Holm's correction over all pairs of explainers. "
+                "Bold marks p under 0.05."
+            )
+            title = f"{titles[explainer]} against the others: {places[dataset, ranker]}, top {size}"
+            yield Table(title, caption, "Against", [("", heading(metric)) for metric in metrics], rows)
+
+
+def _difference_cell(test: pd.Series) -> Cell:
+    p_value = f"p < {_SMALLEST_SHOWN_P}" if test.p_holm < _SMALLEST_SHOWN_P else f"p = {test.p_holm:.3f}"
+    return Cell(decimals(test.difference, "+"), f"({p_value})", test.p_holm < comparisons.LEVEL)
+
+
+def papers_place(row: pd.Series) -> str:
+    ranker = _PAPERS_RANKERS.get(row["paper_ranker"]) or _KNOWN_NAMES[row["paper_ranker"]]
+    return f"{ranker} on {_KNOWN_NAMES[row['paper_dataset']]}"
+
+
+def beside_paper(both: pd.DataFrame) -> Iterator[Table]:
+    """`both` is the part of a summary that has a `printed` value."""
+    for (_, _, size), part in both.groupby(ROW, sort=False):
+        first = part.iloc[0]
+        metrics = list(part["metric"].unique())
+        columns = [(label(metric), whose) for metric in metrics for whose in ("ours", "paper")]
+        rows = [
+            (name, [cell for each in own.itertuples() for cell in (_mean_cell(each), Cell(decimals(each.printed)))])
+            for name, own in part.groupby("explainer_title", sort=False)
         ]
-    return "\n".join(lines)
+        printed = f"what Chowdhury, Zick and Allan (ICLR 2025) print for {papers_place(first)}"
+        caption = " ".join([f"Our means with 95% bootstrap intervals, beside {printed}.", *_setting(part)])
+        yield Table(f"{first['place']}, top {size}", caption, "Explainer", columns, rows, narrow=True)

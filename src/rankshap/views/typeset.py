@@ -1,0 +1,87 @@
+"""A table of numbers, set in Markdown or LaTeX."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from typing import NamedTuple
+
+from rankshap.views import escaping
+
+
+class Cell(NamedTuple):
+    """`note` is set small after the number."""
+
+    number: str = ""
+    note: str = ""
+    bold: bool = False
+
+
+class Table(NamedTuple):
+    """Each column has a heading, and may stand with its neighbours under a wider one."""
+
+    title: str
+    caption: str
+    corner: str
+    columns: list[tuple[str, str]]
+    rows: list[tuple[str, list[Cell]]]
+    narrow: bool = False  # fits one column of a two-column paper
+
+    @property
+    def headings(self) -> list[str]:
+        return [self.corner, *(f"{group}: {name}" if group else name for group, name in self.columns)]
+
+
+def decimals(number: float, sign: str = "") -> str:
+    return f"{round(number, 2) + 0.0:{sign}.2f}"  # adding 0 turns -0.00 into 0.00
+
+
+def as_markdown(tables: Iterable[Table]) -> str:
+    lines = []
+    for table in tables:
+        header = [*map(escaping.markdown, table.headings)]
+        body = [[escaping.markdown(name), *map(_markdown_cell, cells)] for name, cells in table.rows]
+        rows = [f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *body]]
+        lines += [f"## {escaping.markdown(table.title)}", "", *rows, "", escaping.markdown(table.caption), ""]
+    return "\n".join(lines)
+
+
+def _markdown_cell(cell: Cell) -> str:
+    return f"{f'**{cell.number}**' if cell.bold else cell.number} {cell.note}".strip()
+
+
+def as_latex(tables: Iterable[Table]) -> str:
+    lines = [r"% Needs \usepackage{booktabs,graphicx}"]
+    for table in tables:
+        environment = "table" if table.narrow else "table*"
+        groups = [(group, len(list(members))) for group, members in groupby(group for group, _ in table.columns)]
+        wider = ["", *(rf"\multicolumn{{{count}}}{{c}}{{{escaping.latex(group)}}}" for group, count in groups)]
+        headings = [escaping.latex(name) for name in [table.corner, *(name for _, name in table.columns)]]
+        head = [wider, headings] if any(group for group, _ in groups) else [headings]
+        # In braces, a name that starts with [ or * is no argument of the line break before it.
+        body = [[f"{{{escaping.latex(name)}}}", *map(_latex_cell, cells)] for name, cells in table.rows]
+        lines += [
+            rf"\begin{{{environment}}}",
+            r"\centering",
+            rf"\caption{{{escaping.latex(f'{table.title}. {table.caption}')}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{l{'c' * len(table.columns)}}}",
+            r"\toprule",
+            *map(_latex_row, head),
+            r"\midrule",
+            *map(_latex_row, body),
+            r"\bottomrule",
+            r"\end{tabular}}",
+            rf"\end{{{environment}}}",
+            "",
+        ]
+    return "\n".join(lines)
+
+
+def _latex_row(cells: list[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _latex_cell(cell: Cell) -> str:
+    if not cell.number:
+        return ""
+    number = rf"$\mathbf{{{cell.number}}}$" if cell.bold else f"${cell.number}$"
+    return rf"{number} {{\scriptsize ${cell.note}$}}" if cell.note else number
