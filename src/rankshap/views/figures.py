@@ -1,22 +1,24 @@
-"""The benchmark's figures, sized for a paper's full width."""
+"""The benchmark's figures, from a summary with titles. Each is None where the run has nothing for it to show."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
 from math import ceil
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rankshap.errors import require
-from rankshap.evaluation.metrics import LOWER_IS_BETTER
-from rankshap.explainers import CONTROLS
 from rankshap.storage import atomic
 from rankshap.views.bars import attribution_bars
 from rankshap.views.escaping import plot_label
 from rankshap.views.names import COLOURS, SPARE_COLOURS, label
-from rankshap.views.tables import headline_rows
+from rankshap.views.tables import ROW, heading, headline_rows, is_point, papers_place
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 matplotlib = require("matplotlib", "plot")
 STYLE = {
@@ -29,30 +31,62 @@ STYLE = {
     "legend.frameon": False,
     "pdf.fonttype": 42,
 }
-_WIDTH = 7.0
-_MARKERS = "osD^vP<>X"
+# In inches, for a two-column paper.
+PAGE_WIDTH = 7.0
+COLUMN_WIDTH = 3.3
+_LINE_HEIGHT = 0.15
+_MARGIN = 0.6
+_MARKERS = "osD^vP<>Xph*"
+_WHISKERS = {"lw": 0.7, "ecolor": "#555555"}
+_MOST_METRICS_ACROSS = 5
+_LONGEST_CHART_TITLE = 14
+# Of each kind of metric, the first that the run has is drawn.
+_MAIN_METRICS = [("fidelity",), ("preservation_area", "preservation"), ("prediction",)]
+_METRICS_AGAINST_CALLS = [("prediction", "fidelity"), ("preservation_area", "preservation")]
 
 
-def panels(count: int, height: float, across: int = 3, **options: Any) -> tuple[Any, list[Any]]:
+class _Look(NamedTuple):
+    title: str
+    colour: str
+    marker: str
+    line: str
+
+
+def _new_figure(width: float, height: float) -> "Figure":
+    return require("matplotlib.figure", "plot").Figure(figsize=(width, height), layout="constrained")
+
+
+def panels(
+    count: int, height: float, across: int = 3, width: float = PAGE_WIDTH, **options: Any
+) -> tuple["Figure", list["Axes"]]:
     columns = min(count, across)
     rows = ceil(count / columns)
-    figure = require("matplotlib.figure", "plot").Figure(figsize=(_WIDTH, height * rows + 0.6), layout="constrained")
+    figure = _new_figure(width, height * rows + _MARGIN)
     axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
     for spare in axes[count:]:
         spare.remove()
     return figure, axes[:count]
 
 
-def save(figure: Any, *paths: Path) -> None:
+def save(figure: "Figure", *paths: Path) -> None:
     for path in paths:
         with atomic(path) as scratch:
             figure.savefig(scratch, dpi=170, metadata={"CreationDate": None} if path.suffix == ".pdf" else None)
 
 
-def _styled(frame: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, str, str]]:
+def _looks(summary: pd.DataFrame) -> dict[str, _Look]:
+    """An explainer looks the same in every panel. Controls come last."""
+    explainers = summary.drop_duplicates("explainer").sort_values("control", kind="stable")
     spare = cycle(SPARE_COLOURS)
-    for (name, rows), marker in zip(frame.groupby("explainer", sort=False), cycle(_MARKERS)):
-        yield name, rows, COLOURS.get(name) or next(spare), marker
+    return {
+        each.explainer: _Look(
+            plot_label(each.explainer_title),
+            COLOURS.get(each.explainer) or next(spare),
+            marker,
+            ":" if each.control else "-",
+        )
+        for each, marker in zip(explainers.itertuples(), cycle(_MARKERS))
+    }
 
 
 def _whiskers(rows: pd.DataFrame) -> np.ndarray:
@@ -60,137 +94,199 @@ def _whiskers(rows: pd.DataFrame) -> np.ndarray:
 
 
 def _axis_name(metric: str) -> str:
-    return plot_label(label(metric)) + (" (lower is better)" if metric in LOWER_IS_BETTER else "")
+    return plot_label(heading(metric)).replace(" (", "\n(")
 
 
-def _legend(figure: Any, ax: Any) -> Any:
-    handles, names = ax.get_legend_handles_labels()
-    figure.legend(handles, names, loc="outside lower center", ncols=ceil(len(names) / ceil(len(names) / 4)))
+def _with_legend(figure: "Figure", across: int = 3) -> "Figure":
+    handles = {name: handle for ax in figure.axes for handle, name in zip(*ax.get_legend_handles_labels())}
+    lines = ceil(len(handles) / across)
+    figure.legend(
+        handles.values(), handles, loc="outside lower center", ncols=ceil(len(handles) / lines), columnspacing=1
+    )
+    figure.set_figheight(figure.get_figheight() + lines * _LINE_HEIGHT)
     return figure
 
 
-def _plain(summary: pd.DataFrame) -> pd.DataFrame:
-    return summary[~summary["metric"].str.contains("@")]
+def _chosen_metrics(summary: pd.DataFrame, kinds: Sequence[tuple[str, ...]]) -> list[str]:
+    present = [metric for metric in summary["metric"].unique() if not is_point(metric)]
+    chosen = (next((metric for metric in kind if metric in present), None) for kind in kinds)
+    return [metric for metric in chosen if metric] or present[:1]
 
 
-def _main_metrics(summary: pd.DataFrame) -> list[str]:
-    present = list(_plain(summary)["metric"].unique())
-    return [metric for metric in ("fidelity", "preservation") if metric in present] or present[:1]
+def _headline(summary: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each ranker on its first dataset, with a title."""
+    for (_, _, size), rows in summary.merge(headline_rows(summary).drop_duplicates("ranker")).groupby(ROW, sort=False):
+        yield plot_label(f"{rows['place'].iloc[0]}, top {size}"), rows
 
 
-def methods(summary: pd.DataFrame) -> Any:
+def _bars(ax: "Axes", rows: pd.DataFrame, names: list[str], looks: Mapping[str, _Look]) -> None:
+    """One bar for each explainer, from the top down."""
+    places = [names.index(name) for name in rows["explainer"]]
+    colours = [looks[name].colour for name in rows["explainer"]]
+    ax.barh(places, rows["mean"], xerr=_whiskers(rows), color=colours, error_kw=_WHISKERS)
+    ax.set_yticks(range(len(names)), [looks[name].title for name in names])
+    for place in set(range(len(names))) - set(places):
+        ax.text(0, place, " n/a", va="center", color=_WHISKERS["ecolor"], fontsize=6)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.axvline(0, color="black", lw=0.6)
+    ax.locator_params(axis="x", nbins=3)
+    ax.grid(axis="x")
+
+
+def _blocks(
+    blocks: list[tuple[str, list[tuple[str, pd.DataFrame]]]], looks: Mapping[str, _Look], sharex: bool = False
+) -> "Figure":
+    """Titled blocks of titled bar charts. A long block is folded into even lines."""
+    lines = []
+    for title, charts in blocks:
+        across = ceil(len(charts) / ceil(len(charts) / _MOST_METRICS_ACROSS))
+        names = [name for name in looks if any(name in set(rows["explainer"]) for _, rows in charts)]
+        lines += [(title if not at else "", names, charts[at : at + across]) for at in range(0, len(charts), across)]
+    heights = [_MARGIN + _LINE_HEIGHT * (len(names) + 2 * bool(title)) for title, names, _ in lines]
+    figure = _new_figure(PAGE_WIDTH, sum(heights))
+    parts = figure.subfigures(len(lines), squeeze=False, height_ratios=heights).flat
+    for part, (title, names, charts) in zip(parts, lines):
+        if title:
+            part.suptitle(title, fontweight="bold")
+        for ax, (chart_title, rows) in zip(
+            part.subplots(1, len(charts), squeeze=False, sharex=sharex, sharey=True).flat, charts
+        ):
+            _bars(ax, rows, names, looks)
+            ax.set_title(chart_title)
+    return figure
+
+
+def methods(summary: pd.DataFrame) -> "Figure":
     """Every metric of every explainer, for each ranker on its first dataset."""
-    firsts = headline_rows(summary).drop_duplicates("ranker")
-    shown = _plain(summary.merge(firsts))
-    metrics, names = list(shown["metric"].unique()), list(shown["explainer"].unique())
-    figure, axes = panels(len(firsts) * len(metrics), 0.45 + 0.16 * len(names), len(metrics), sharey=True, sharex="col")
-    for row, ((dataset, ranker, size), group) in enumerate(shown.groupby(["dataset", "ranker", "size"], sort=False)):
-        for metric, ax in zip(metrics, axes[row * len(metrics) :]):
-            for name, rows, colour, _ in _styled(group[group["metric"] == metric]):
-                ax.barh(
-                    names.index(name),
-                    rows["mean"],
-                    xerr=_whiskers(rows),
-                    color=colour,
-                    error_kw={"lw": 0.7, "ecolor": "#555555"},
-                )
-            ax.set_yticks(range(len(names)), [plot_label(label(name)) for name in names])
-            ax.set(ylim=(len(names) - 0.4, -0.6), title=_axis_name(metric).replace(" (", "\n(") if row == 0 else "")
-            ax.grid(axis="x")
-            if metric not in set(group["metric"]):
-                ax.text(0.5, 0.5, "not measured", transform=ax.transAxes, ha="center", color="#777777")
-        axes[row * len(metrics)].set_ylabel(f"{ranker}\n{dataset}, top {size}", fontweight="bold")
-    return figure
+    blocks = [
+        (title, [(_folded(_axis_name(metric)), own) for metric, own in rows.groupby("metric", sort=False)])
+        for title, rows in _headline(summary[~summary["metric"].map(is_point)])
+    ]
+    return _blocks(blocks, _looks(summary))
 
 
-def lines(ax: Any, frame: pd.DataFrame, x: str) -> None:
+def _folded(title: str) -> str:
+    return title.replace(" ", "\n", 1) if "\n" not in title and len(title) > _LONGEST_CHART_TITLE else title
+
+
+def across(summary: pd.DataFrame, varied: str, fixed: str) -> "Figure | None":
+    """A chart for each value of `varied`, where the most of them share a `fixed` value and a size."""
+    counts = summary.groupby([fixed, "size"], sort=False)[varied].nunique()
+    if counts.max() < 2:
+        return None
+    value, size = counts.idxmax()
+    shown = summary[(summary[fixed] == value) & (summary["size"] == size)]
+    blocks = []
+    for metric in _chosen_metrics(shown, _MAIN_METRICS):
+        charts = [
+            (f"{plot_label(name)}\n{rows['queries'].max()} queries\nbudget {rows['budget'].max():,}", rows)
+            for name, rows in shown[shown["metric"] == metric].groupby(f"{varied}_title", sort=False)
+        ]
+        blocks.append((plot_label(f"{label(metric)}: {shown[f'{fixed}_title'].iloc[0]}, top {size}"), charts))
+    return _blocks(blocks, _looks(summary), sharex=True)
+
+
+def _lines(ax: "Axes", frame: pd.DataFrame, x: str, looks: Mapping[str, _Look], nudge: float = 0.01) -> None:
     """One line for each explainer over the values of `x`, nudged apart so that the intervals can be read."""
-    points, count = sorted(frame[x].unique()), frame["explainer"].nunique()
-    for number, (name, rows, colour, marker) in enumerate(_styled(frame)):
-        rows = rows.sort_values(x)
+    for name, unsorted in frame.groupby("explainer", sort=False):
+        look = looks[name]
+        rows = unsorted.sort_values(x)
+        places = rows[x] * (1 + nudge * (list(looks).index(name) - len(looks) / 2))
         ax.errorbar(
-            rows[x] * (1 + 0.015 * (number - count / 2)), rows["mean"], _whiskers(rows), color=colour, marker=marker,
-            ms=3, lw=1, elinewidth=0.6, ls=":" if name in CONTROLS else "-", label=plot_label(label(name)),
+            places, rows["mean"], _whiskers(rows), label=look.title, color=look.colour, marker=look.marker,
+            ls=look.line, ms=3.5, lw=1, elinewidth=0.4,
         )  # fmt: skip
     ax.set_xscale("log")
-    ax.set_xticks(points, [f"{point:,}" for point in points])
-    ax.minorticks_off()
     ax.grid(axis="y")
 
 
-def by_size(summary: pd.DataFrame) -> Any:
-    metric = _main_metrics(summary)[0]
-    groups = list(summary[summary["metric"] == metric].groupby(["dataset", "ranker"], sort=False))
-    groups = [(key, group) for key, group in groups if group["size"].nunique() > 1] or groups
+def _tick_each(ax: "Axes", values: pd.Series) -> None:
+    points = sorted(values.unique())
+    ax.set_xticks(points, [f"{point:,}" for point in points])
+    ax.minorticks_off()
+
+
+def by_size(summary: pd.DataFrame) -> "Figure | None":
+    metric = _chosen_metrics(summary, _MAIN_METRICS)[0]
+    pairings = summary[summary["metric"] == metric].groupby(["dataset", "ranker"], sort=False)
+    groups = [rows for _, rows in pairings if rows["size"].nunique() > 1]
+    if not groups:
+        return None
     figure, axes = panels(len(groups), 2.3, sharey=True)
-    for number, (((dataset, ranker), group), ax) in enumerate(zip(groups, axes)):
-        lines(ax, group, "size")
-        ax.set(
-            title=f"{ranker} on {dataset}",
-            xlabel="Documents in the list",
-            ylabel="" if number % 3 else _axis_name(metric),
-        )
-    return _legend(figure, axes[0])
+    for rows, ax in zip(groups, axes):
+        _lines(ax, rows, "size", _looks(summary))
+        _tick_each(ax, rows["size"])
+        ax.set(title=plot_label(rows["place"].iloc[0]), xlabel="Documents in the list")
+    figure.supylabel(_axis_name(metric), fontsize=STYLE["font.size"])
+    return _with_legend(figure)
 
 
-def across(summary: pd.DataFrame, varied: str, fixed: str) -> Any:
-    """Explainers side by side for each value of `varied`, where the most of them share a `fixed` value and a size."""
-    metrics = _main_metrics(summary)
-    value, size = summary.groupby([fixed, "size"], sort=False)[varied].nunique().idxmax()
-    shown = summary[(summary[fixed] == value) & (summary["size"] == size)]
-    places = shown.drop_duplicates(varied).set_index(varied)
-    figure, axes = panels(len(metrics), 1.8, 1, sharex=True)
-    count = shown["explainer"].nunique()
-    for metric, ax in zip(metrics, axes):
-        for number, (name, rows, colour, _) in enumerate(_styled(shown[shown["metric"] == metric])):
-            at = places.index.get_indexer(rows[varied]) + 0.8 * (number + 0.5 - count / 2) / count
-            ax.bar(
-                at,
-                rows["mean"],
-                0.8 / count,
-                yerr=_whiskers(rows),
-                color=colour,
-                label=plot_label(label(name)),
-                error_kw={"lw": 0.7, "ecolor": "#555555"},
-            )
-        ax.set_xticks(
-            range(len(places)),
-            [f"{row.Index}\n{row.queries} queries\nbudget {row.budget:,}" for row in places.itertuples()],
-        )
-        ax.set_ylabel(_axis_name(metric))
-        ax.axhline(0, color="black", lw=0.6)
-        ax.grid(axis="y")
-    axes[0].set_title(f"{value}, top {size}")
-    return _legend(figure, axes[0])
-
-
-def curves(summary: pd.DataFrame) -> Any:
+def curves(summary: pd.DataFrame) -> "Figure | None":
     """Preservation and deletion against the number of terms, for each ranker on its first dataset."""
-    firsts = headline_rows(summary).drop_duplicates("ranker")
-    shown = summary[summary["metric"].str.fullmatch(r"(preservation|deletion)@\d+")].merge(firsts)
-    parts = shown["metric"].str.extract(r"(\w+)@(\d+)")
-    groups = list(
-        shown.assign(metric=parts[0], terms=parts[1].astype(int)).groupby(
-            ["ranker", "dataset", "size", "metric"], sort=False
-        )
-    )
-    figure, axes = panels(max(len(groups), 1), 1.8, 2)
-    for ((ranker, dataset, size, metric), group), ax in zip(groups, axes):
-        lines(ax, group, "terms")
+    parts = summary["metric"].str.extract(r"^(preservation|deletion)@(\d+)$").dropna()
+    if parts.empty:
+        return None
+    points = summary.loc[parts.index].assign(metric=parts[0], terms=parts[1].astype(int))
+    charts = [
+        (title, metric, own) for title, rows in _headline(points) for metric, own in rows.groupby("metric", sort=False)
+    ]
+    figure, axes = panels(len(charts), 2.2, across=2)
+    for (title, metric, rows), ax in zip(charts, axes):
+        _lines(ax, rows, "terms", _looks(summary))
+        _tick_each(ax, rows["terms"])
         verb = "kept" if metric == "preservation" else "deleted"
-        ax.set(title=f"{ranker} on {dataset}, top {size}", xlabel=f"Top terms {verb}", ylabel=_axis_name(metric))
-    return _legend(figure, axes[0]) if groups else figure
+        ax.set(title=title, xlabel=f"Top terms {verb}", ylabel=_axis_name(metric))
+    return _with_legend(figure)
 
 
-def one_query(title: str, by_explainer: dict[str, pd.DataFrame], terms: int = 8) -> Any:
-    figure, axes = panels(len(by_explainer), 1.75)
-    for (name, frame), ax in zip(by_explainer.items(), axes):
-        attribution_bars(
-            ax,
-            frame[frame["attribution"] != 0].sort_values("attribution", key=abs, ascending=False).head(terms),
-            label(name),
-        )
-        ax.set(xlabel="", ylim=(terms - 0.4, -0.6))
+def against_calls(by_budget: pd.DataFrame) -> "Figure":
+    """Quality against the pairs that were really scored, with a point for each budget."""
+    charts = [
+        (title, metric, rows[rows["metric"] == metric])
+        for title, rows in _headline(by_budget)
+        for metric in _chosen_metrics(rows, _METRICS_AGAINST_CALLS)
+    ]
+    figure, axes = panels(len(charts), 2.6, across=2)
+    for (title, metric, rows), ax in zip(charts, axes):
+        _lines(ax, rows, "ranker_calls", _looks(by_budget), nudge=0)
+        ax.xaxis.set_major_formatter("{x:,.0f}")
+        ax.set(title=title, xlabel="Ranker calls for one explanation", ylabel=_axis_name(metric))
+    return _with_legend(figure)
+
+
+def beside_paper(both: pd.DataFrame) -> "Figure | None":
+    """Our fidelity and the printed one, at a column's width, for each ranker on its first dataset.
+
+    A kernel fit with fewer equations than features is not what the paper ran, and is left out.
+    """
+    fidelity = both[(both["metric"] == "fidelity") & (both["underdetermined"] == 0)]
+    if fidelity.empty:
+        return None
+    charts = list(_headline(fidelity))
+    looks = _looks(both)
+    height = _MARGIN + _LINE_HEIGHT * fidelity["explainer"].nunique()
+    figure, axes = panels(len(charts), height, across=1, width=COLUMN_WIDTH, sharex=True)
+    for (title, rows), ax in zip(charts, axes):
+        _bars(ax, rows, list(rows["explainer"]), looks)
+        ax.errorbar([], [], xerr=[], fmt="s", color=_WHISKERS["ecolor"], lw=0.7, label="Ours, with 95% interval")
+        ax.plot(rows["printed"], range(len(rows)), "D", color="black", mfc="white", ms=4, label="Printed in the paper")
+        ax.set_title(f"{title}\n(paper: {papers_place(rows.iloc[0])})", fontsize=STYLE["font.size"])
+        ax.locator_params(axis="x", nbins=5)
+    axes[-1].set_xlabel(label("fidelity"))
+    return _with_legend(figure, across=2)
+
+
+def one_query(title: str, by_explainer: Mapping[str, pd.DataFrame], terms: int = 8) -> "Figure | None":
+    """`by_explainer` has each one's attributions under its title."""
+    nonzero = {name: frame[frame["attribution"] != 0] for name, frame in by_explainer.items()}
+    shown = {name: frame for name, frame in nonzero.items() if len(frame)}
+    if not shown:
+        return None
+    figure, axes = panels(len(shown), 1.7)
+    for (name, frame), ax in zip(shown.items(), axes):
+        attribution_bars(ax, frame.sort_values("attribution", key=abs, ascending=False).head(terms), name)
+        ax.set(title=plot_label(name).replace(" (", "\n("), xlabel="", ylim=(terms - 0.4, -0.6))
+        ax.locator_params(axis="x", nbins=3)
     figure.suptitle(plot_label(title, 120))
     figure.supxlabel("Attribution, each on its method's own scale. Whiskers are 95% intervals.", fontsize=8)
     return figure
