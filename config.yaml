@@ -1,4 +1,5 @@
-# The default run: every explainer on the embedded collection. docs/workflow.md lists all keys.
+# The default run, on the embedded collection. Another config takes from here the keys that it lacks.
+# docs/workflow.md lists all keys.
 name: default
 datasets:
   - {name: embedded}

@@ -2,18 +2,20 @@ $schema: "https://json-schema.org/draft/2020-12/schema"
 description: A run of the benchmark. docs/workflow.md explains each key.
 type: object
 additionalProperties: false
-required: [name, datasets, rankers, sizes, explainers, queries, budget, seed]
 properties:
   name: {$ref: "#/$defs/name", not: {const: published}}
   datasets: {type: array, minItems: 1, items: {$ref: "#/$defs/dataset"}}
   rankers: {type: array, minItems: 1, items: {$ref: "#/$defs/ranker"}}
   sizes: {$ref: "#/$defs/sizes"}
-  explainers: {type: array, minItems: 1, items: {$ref: "#/$defs/explainer"}}
+  explainers: {type: array, items: {$ref: "#/$defs/explainer"}}
   queries: {$ref: "#/$defs/count"}
   budget: {$ref: "#/$defs/budget"}
+  other_budgets: {$ref: "#/$defs/budgets", default: []}
   seed: {type: integer, minimum: 0}
   estimator: {type: string, default: auto}
-  metrics: {$ref: "#/$defs/metrics", default: [fidelity, weighted_fidelity, preservation, deletion, stability]}
+  metrics:
+    $ref: "#/$defs/metrics"
+    default: [fidelity, weighted_fidelity, preservation, deletion, preservation_area, deletion_area, prediction, stability]
   analyzer: {type: string, default: words}
   mask_query: {type: boolean, default: true}
   measure:
@@ -25,13 +27,35 @@ properties:
   depth: {$ref: "#/$defs/count", default: 100}
   shard_size: {$ref: "#/$defs/count", default: 50}
   experiments: {type: array, default: [], items: {$ref: "#/$defs/experiment"}}
+  stand_ins:
+    type: object
+    default: {}
+    additionalProperties: false
+    properties:
+      msmarco: &stand_in {type: [string, array], items: {type: string}}
+      robust04: *stand_in
+      bm25: *stand_in
+      bert: *stand_in
+      t5: *stand_in
+      llama2: *stand_in
+  beside: {type: string, description: "the folder of a published run"}
+  only:
+    type: object
+    default: {}
+    additionalProperties: false
+    properties:
+      datasets: {$ref: "#/$defs/names"}
+      rankers: {$ref: "#/$defs/names"}
+      sizes: {$ref: "#/$defs/sizes"}
+      queries: {$ref: "#/$defs/count"}
 
 $defs:
   name: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_.+-]*$"}
   count: {type: integer, minimum: 1}
   budget: {type: integer, minimum: 4, maximum: 1000000}
-  sizes: {type: array, minItems: 1, uniqueItems: true, items: {type: integer, minimum: 2, maximum: 2000}}
-  metrics: {type: array, minItems: 1, uniqueItems: true, items: {type: string}}
+  budgets: {type: array, uniqueItems: true, items: {$ref: "#/$defs/budget"}}
+  sizes: {type: array, uniqueItems: true, items: {type: integer, minimum: 2, maximum: 2000}}
+  metrics: {type: array, uniqueItems: true, items: {type: string}}
   names: {type: array, minItems: 1, uniqueItems: true, items: {type: string}}
   paths: {type: array, minItems: 1, items: {type: string}}
   dataset:
@@ -40,9 +64,10 @@ $defs:
     required: [name]
     properties:
       name: {$ref: "#/$defs/name"}
+      label: {type: string}
       path: {type: string}
-      id_column: {type: string}
-      text_columns: {$ref: "#/$defs/names"}
+      id_column: {type: [string, integer]}
+      text_columns: {type: array, minItems: 1, items: {type: [string, integer]}}
       ir_datasets: {type: string}
       query_field: {type: string}
       run: {type: string}
@@ -66,6 +91,7 @@ $defs:
     required: [name, type]
     properties:
       name: {$ref: "#/$defs/name"}
+      label: {type: string}
       type: {type: string}
       model: {type: string}
       precision: {enum: [auto, float32, bfloat16]}
@@ -81,8 +107,10 @@ $defs:
       sizes: {$ref: "#/$defs/sizes"}
       queries: {$ref: "#/$defs/count"}
       budget: {$ref: "#/$defs/budget"}
-      metrics: {$ref: "#/$defs/metrics"}
+      other_budgets: {$ref: "#/$defs/budgets"}
+      metrics: {$ref: "#/$defs/metrics", minItems: 1}
       shard_size: {$ref: "#/$defs/count"}
+      max_requests: {$ref: "#/$defs/count"}
       gpu: {type: boolean}
       mem_mb: {$ref: "#/$defs/count"}
       pairs_per_second: {type: number, exclusiveMinimum: 0}
@@ -92,6 +120,7 @@ $defs:
     required: [name]
     properties:
       name: {$ref: "#/$defs/name"}
+      label: {type: string}
       type: {type: string}
       estimator: {type: string}
       rankers: {$ref: "#/$defs/names"}

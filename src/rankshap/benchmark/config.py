@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from rankshap.benchmark.entries import OWN_TYPES, traits_of_ranker
+from rankshap.benchmark.entries import OWN_TYPES, lacks_a_model, traits_of_ranker
+from rankshap.benchmark.published_run import PublishedRun
 from rankshap.datasets import ORIGINS, holds_vectors
 from rankshap.errors import InputError, require
 from rankshap.estimators import ESTIMATORS
@@ -14,13 +15,14 @@ from rankshap.explainers import find_explainer
 from rankshap.features.analyzers import make_analyzer
 from rankshap.measures.grem import make_measure
 from rankshap.rankers import RANKERS
+from rankshap.rankers.endpoint.entries import check_no_secrets
 from rankshap.registry import resolve, unknown
 from rankshap.storage import read_yaml
 
 Config = dict[str, Any]
-_NEED_A_MODEL = ("cross-encoder", "prompted", "bi-encoder", "table-model")
-_OVERRIDES = ("datasets", "sizes", "queries", "budget", "metrics", "shard_size")
-_RESOURCES = ("gpu", "mem_mb", "pairs_per_second")
+_OVERRIDES = ("datasets", "sizes", "queries", "budget", "other_budgets", "metrics", "shard_size", "label")
+_RESOURCES = ("gpu", "mem_mb", "pairs_per_second", "max_requests")
+_FREE_BESIDE_PUBLISHED = {"name", "beside", "only", "explainers", "metrics", "experiments", "estimator", "shard_size"}
 _STACK_KEYS = {"signals", "combine", "normalise", "rrf_constant", "then"}
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the workflow inside the package; a clone has it at the top.
@@ -28,36 +30,72 @@ WORKFLOW_ROOT = _PACKAGE / "_workflow" if (_PACKAGE / "_workflow").exists() else
 
 
 def load_config(paths: Iterable[Path]) -> Config:
-    """The default config, overridden key by key as Snakemake does it."""
-    config = read_yaml(WORKFLOW_ROOT / "config.yaml")
-    for path in paths:
-        config |= read_yaml(path)
-    return checked_config(config)
+    """Later files override earlier ones, key by key."""
+    return checked_config({key: value for path in paths for key, value in read_yaml(path).items()})
 
 
 def checked_config(given: Mapping[str, Any]) -> Config:
-    """The config with defaults filled in, and every explainer as a mapping."""
+    """The config over its defaults, which are the published run's if it stands `beside` one.
+
+    Every explainer becomes a mapping.
+    """
+    check_no_secrets(given.get("rankers"))  # first, since the schema's errors quote values
     schema = read_yaml(WORKFLOW_ROOT / "workflow" / "schemas" / "config.schema.yaml")
+    defaults = {key: rule["default"] for key, rule in schema["properties"].items() if "default" in rule}
+    defaults |= read_yaml(WORKFLOW_ROOT / "config.yaml")
     _check_schema(given, schema)
-    config = {key: rule["default"] for key, rule in schema["properties"].items() if "default" in rule} | dict(given)
+    config = _beside_published(given, defaults) if "beside" in given else defaults | dict(given)
+    for experiment in config["experiments"]:
+        config["stand_ins"] = config["stand_ins"] | experiment.get("options", {}).get("stand_ins", {})
     config["explainers"] = [_explainer(entry, config["estimator"]) for entry in config["explainers"]]
     for section in ("datasets", "explainers", "experiments"):
         _refuse_repeats(f"under {section}, the name", (entry["name"] for entry in config[section]))
     for dataset in config["datasets"]:
         if sum(origin in dataset for origin in ORIGINS) > 1:
             raise InputError(f"dataset '{dataset['name']}' may have only one of {', '.join(ORIGINS)}")
-        if "path" in dataset and dataset.keys() & {"run", "query_field"}:
-            raise InputError(
-                f"dataset '{dataset['name']}': run and query_field go with ir_datasets; a folder has run.txt"
-            )
+        if "path" in dataset and "run" in dataset:
+            raise InputError(f"dataset '{dataset['name']}': run goes with ir_datasets; a folder has run.txt")
     for ranker in config["rankers"]:
         _check_ranker(ranker, config)
-    rankers = [ranker["name"] for ranker in config["rankers"]]
-    for explainer in config["explainers"]:
-        for name in set(explainer.get("rankers", ())) - set(rankers):
-            raise unknown(f"ranker of explainer '{explainer['name']}':", name, rankers)
-    make_analyzer(config["analyzer"]), make_measure(config["measure"])
+    _check_names(config)
+    make_analyzer(config["analyzer"])
+    make_measure(config["measure"])
+    for metric in config["metrics"]:
+        find_metric(metric)
+    if "beside" not in config and not (config["explainers"] and config["metrics"]):
+        raise InputError("the config needs at least one explainer and one metric")
     return config
+
+
+def _beside_published(given: Mapping[str, Any], defaults: Config) -> Config:
+    published = PublishedRun(given["beside"])
+    theirs = defaults | published.config
+    if "beside" in theirs:
+        raise InputError(f"{published.folder} itself stands beside {theirs['beside']}: name that run")
+    if given.get("name", theirs["name"]) == theirs["name"]:
+        raise InputError(f"a run beside '{theirs['name']}' needs a name of its own")
+    for key in given.keys() - _FREE_BESIDE_PUBLISHED:
+        if given[key] != theirs[key]:
+            raise InputError(f"'{key}' comes from the published run, so that rows compare; `only` runs a part of it")
+    earlier = {entry["name"] for entry in theirs["explainers"]}
+    for entry in given.get("explainers", []):
+        if (name := _explainer(entry, theirs["estimator"])["name"]) in earlier:
+            raise InputError(f"the published run already has an explainer named '{name}': list only new ones")
+    return theirs | {"explainers": [], "metrics": [], "experiments": []} | dict(given)
+
+
+def _check_names(config: Config) -> None:
+    """Of rankers and datasets, wherever they are referred to."""
+    valid = {section: [entry["name"] for entry in config[section]] for section in ("rankers", "datasets")}
+    referring = {"only": config["only"], **{f"explainer '{each['name']}'": each for each in config["explainers"]}}
+    for owner, entry in referring.items():
+        for section, names in valid.items():
+            for name in set(entry.get(section, ())) - set(names):
+                raise unknown(f"{section[:-1]} of {owner}:", name, dict.fromkeys(names))
+    models: dict[str, Config] = {}
+    for entry in config["rankers"]:
+        if models.setdefault(entry["name"], ranker_model(entry)) != ranker_model(entry):
+            raise InputError(f"two different rankers are named '{entry['name']}'")
 
 
 def ranker_model(entry: Config) -> Config:
@@ -90,21 +128,22 @@ def _explainer(entry: str | Config, estimator: str) -> Config:
 
 
 def _check_ranker(ranker: Config, config: Config) -> None:
-    kind, datasets = ranker["type"], {dataset["name"]: dataset for dataset in config["datasets"]}
+    kind = ranker["type"]
     if ":" in kind:
         resolve("ranker", kind, {})
     elif kind not in (*RANKERS, *OWN_TYPES):
         raise unknown("ranker type", kind, [*RANKERS, *OWN_TYPES])
-    if kind in _NEED_A_MODEL and "model" not in ranker:
+    if kind != "stack" and (misplaced := ranker.keys() & _STACK_KEYS):
+        raise InputError(f"ranker '{ranker['name']}': only a stack takes '{min(misplaced)}'")
+    if lacks_a_model(ranker_model(ranker)):
         raise InputError(f"ranker '{ranker['name']}' needs a model")
-    for key in ranker.keys() & _STACK_KEYS if kind != "stack" else ():
-        raise InputError(f"ranker '{ranker['name']}': only a stack takes '{key}'")
     traits = traits_of_ranker(ranker_model(ranker))
+    datasets = {dataset["name"]: dataset for dataset in config["datasets"]}
     for name in ranker.get("datasets", datasets):
         if name not in datasets:
             raise unknown(f"dataset of ranker '{ranker['name']}':", name, datasets)
         if holds_vectors(datasets[name]) != traits.of_vectors:
             rule = f"feature vectors go with {' and '.join(OWN_TYPES)} only"
             raise InputError(f"ranker '{ranker['name']}' cannot rank '{name}': {rule}")
-    for metric in (config | ranker)["metrics"]:
+    for metric in ranker.get("metrics", ()):
         find_metric(metric)

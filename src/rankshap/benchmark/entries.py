@@ -1,5 +1,6 @@
 """The entries of rankers and datasets in a config: what is known of them beforehand, and what a job builds."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +9,7 @@ from rankshap.datasets import holds_vectors, open_source, open_vectors
 from rankshap.datasets.collection import Collection
 from rankshap.datasets.source import Source
 from rankshap.datasets.vectors import VectorSource
-from rankshap.rankers import is_import_path, ranker_of_entry, traits_of_entry
+from rankshap.rankers import RANKERS, is_import_path, ranker_of_entry, traits_of_entry
 from rankshap.rankers.base import Ranker, Traits
 from rankshap.rankers.scorers import Cost
 from rankshap.rankers.tabular import TableRanker
@@ -27,6 +28,16 @@ def as_library_entry(entry: Entry) -> dict[str, Any]:
 
 def traits_of_ranker(entry: Entry) -> Traits:
     return OWN_TYPES.get(entry["type"]) or traits_of_entry(as_library_entry(entry))
+
+
+def lacks_a_model(entry: Entry) -> bool:
+    """Only an entry that names no model has its type imported, which takes seconds for a neural one."""
+    if "model" in entry or "model" in entry.get("options", {}):
+        return False
+    if entry["type"] not in RANKERS:
+        return entry["type"] in OWN_TYPES.keys() - {TRAINED}
+    model = inspect.signature(resolve("ranker", entry["type"], RANKERS)).parameters.get("model")
+    return model is not None and model.default is model.empty
 
 
 def has_final_scores(traits: Traits) -> bool:
@@ -52,5 +63,5 @@ def build_ranker(job: Job) -> Ranker | TableRanker:
     entry = job["ranker"]
     if entry["type"] in OWN_TYPES:
         named = entry.get("model") or str(job.input("model"))
-        return TableRanker(resolve("ranker", named, {}) if is_import_path(named) else named)
+        return TableRanker(resolve("ranker", named, {}) if is_import_path(named) else named, svmlight=True)
     return open_collection(job).ready(ranker_of_entry(as_library_entry(entry)))

@@ -60,12 +60,18 @@ def linked_package(folder: Path) -> Path:
 def _roots(stage: str, settings: Mapping[str, Any]) -> frozenset[str]:
     paths = [STAGES[stage]]
     if "ranker" in settings:
-        # A stack or a plug-in may build a ranker of any type.
-        kind = settings["ranker"]["type"]
-        paths += [RANKERS[kind]] if kind in RANKERS and not _is_stack(settings["ranker"]) else RANKERS.values()
+        paths += _constructors(settings["ranker"])
     if stage == "explain" and settings["explainer"]["type"] in EXPLAINERS:
         paths.append(EXPLAINERS[settings["explainer"]["type"]])
     return frozenset(paths)
+
+
+def _constructors(entry: Mapping[str, Any]) -> list[str]:
+    """Types of one family hand over to each other by name. A stack or a plug-in may build any type."""
+    if entry["type"] not in RANKERS or _is_stack(entry):
+        return list(RANKERS.values())
+    family = RANKERS[entry["type"]].partition(":")[0].split(".")[:3]
+    return [path for path in RANKERS.values() if path.startswith(".".join(family))]
 
 
 @cache

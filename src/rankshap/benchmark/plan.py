@@ -1,93 +1,93 @@
-"""From a config to the grid of jobs, and to the settings that each job depends on."""
+"""From a config to its jobs, and to the settings that each job depends on."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from math import ceil
+from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from rankshap.benchmark.config import Config, ranker_model
 from rankshap.benchmark.entries import background_rows, has_final_scores, open_dataset, traits_of_ranker
-from rankshap.datasets import holds_vectors, open_source
+from rankshap.benchmark.grid import Grid, Pairing, Row
+from rankshap.benchmark.published_run import PublishedRun
+from rankshap.datasets.source import Source
 from rankshap.errors import InputError
+from rankshap.evaluation.metrics import metric_traits
 from rankshap.explainers import find_method
 from rankshap.explainers.traits import ExplainerTraits, traits_of
-from rankshap.limits import check_limit
 from rankshap.rankers import is_import_path
 from rankshap.rankers.scorers import Cost
 
-
-@dataclass(frozen=True)
-class Row:
-    """One row of the tables."""
-
-    dataset: str
-    ranker: str
-    size: int
-    queries: int
-    budget: int
-    metrics: tuple[str, ...]
-    shards: int
-    entry: Config
-
-    @property
-    def repeats(self) -> int:
-        return 2 if "stability" in self.metrics else 1
+_GAME_KEYS = ("seed", "analyzer", "mask_query", "measure", "relevance")
 
 
 class Plan:
+    """A config that has been checked against its data, its rankers and the published run beside it.
+
+    Attributes:
+        rows: the rows of the tables, by dataset, ranker and size.
+        grid: those, the rows at other budgets, and how many queries each ranker ranks.
+    """
+
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.datasets = {entry["name"]: entry for entry in config["datasets"]}
-        self.explainers = {entry["name"]: entry for entry in config["explainers"]}
-        self.sources = {name: open_source(entry) for name, entry in self.datasets.items() if not holds_vectors(entry)}
-        self.rankers: dict[str, Config] = {}
-        self.rows: dict[tuple[str, str, int], Row] = {}
-        for entry in config["rankers"]:
-            model = ranker_model(entry)
-            if self.rankers.setdefault(entry["name"], model) != model:
-                raise InputError(f"two different rankers are named '{entry['name']}'")
-            for row in self._rows_of(entry):
-                if self.rows.setdefault((row.dataset, row.ranker, row.size), row) is not row:
-                    raise InputError(f"ranker '{row.ranker}' is listed twice for '{row.dataset}' at size {row.size}")
+        self.published = PublishedRun(config["beside"]) if "beside" in config else None
+        self.datasets = {entry["name"]: _without(entry, "label") for entry in config["datasets"]}
+        self.explainers = {entry["name"]: _without(entry, "label", "rankers") for entry in config["explainers"]}
+        self.rankers = {entry["name"]: ranker_model(entry) for entry in config["rankers"]}
         self.traits = {name: traits_of_ranker(entry) for name, entry in self.rankers.items()}
-        self._explained = {name: self._rankers_for(name) for name in self.explainers}
-        for ranker in (ranker for ranker in self.rankers if not self.explainers_of(ranker)):
-            raise InputError(f"no explainer of this run is for the ranker '{ranker}'")
-        for path in (path for name in self.datasets for path in self.files(name) if not path.exists()):
-            raise InputError(f"{path} does not exist")
+        self._opened = cache(lambda dataset: open_dataset(self.datasets[dataset]))
+        self._explained = {entry["name"]: self._rankers_for(entry) for entry in config["explainers"]}
+        usual_metrics = (self.published.config if self.published else config)["metrics"]
+        added_metrics = config["metrics"] if self.published else []
+        self.grid = Grid(config, usual_metrics, added_metrics, cache(self._count_queries))
+        self.rows = {(row.dataset, row.ranker, row.size): row for row in self.grid.rows.values() if row.is_main}
+        self._check()
 
-    def _rows_of(self, entry: Config) -> Iterator[Row]:
-        chosen = self.config | entry
-        for dataset in entry.get("datasets", self.datasets):
-            queries = min(chosen["queries"], self._query_counts.get(dataset) or chosen["queries"])
-            shards = ceil(queries / chosen["shard_size"])
-            for size in chosen["sizes"]:
-                check_limit("budget x documents", chosen["budget"] * size)
-                yield Row(
-                    dataset, entry["name"], size, queries, chosen["budget"], tuple(chosen["metrics"]), shards, entry
-                )
+    def _count_queries(self, dataset: str) -> int | None:
+        for path in self.files(dataset):
+            if not path.exists():
+                raise InputError(f"{path} does not exist")
+        source = self.source(dataset)
+        return source.count_queries() if source else None
 
-    def _rankers_for(self, explainer: str) -> list[str]:
-        """Those that its entry names, or else all that it suits."""
-        named = self.explainers[explainer].get("rankers")
+    def _rankers_for(self, entry: Config) -> list[str]:
+        """Those that an explainer's entry names, or else all that it suits."""
+        explainer = entry["name"]
         suited = [ranker for ranker in self.rankers if self._suits(explainer, ranker)]
-        for ranker in named or ():
+        for ranker in entry.get("rankers", ()):
             # Nothing is known of the user's own ranker, so the user's word is taken.
             if ranker not in suited and not is_import_path(self.rankers[ranker]["type"]):
                 raise InputError(f"the explainer '{explainer}' does not suit the ranker '{ranker}'")
-        if not (named or suited):
+        if not entry.get("rankers", suited):
             raise InputError(f"the explainer '{explainer}' suits none of the rankers {', '.join(self.rankers)}")
-        return named or suited
+        return entry.get("rankers", suited)
 
     def _suits(self, explainer: str, ranker: str) -> bool:
         traits = self.explainer_traits(explainer)
         return traits.suits(self.traits[ranker]) and not (traits.needs_words and self.traits[ranker].of_vectors)
 
-    @cached_property
-    def _query_counts(self) -> dict[str, int | None]:
-        return {name: source.count_queries() for name, source in self.sources.items()}
+    def _check(self) -> None:
+        for row in self.rows.values():
+            if not (self.published or self.explainers_of(row.ranker)):
+                raise InputError(f"no explainer of this run is for the ranker '{row.ranker}'")
+            if row.new_metrics:
+                self._check_new_metrics(row)
+        if not self.evaluations:
+            raise InputError("there is nothing to add to the published run: name new explainers or metrics")
+
+    def _check_new_metrics(self, row: Row) -> None:
+        if not self.published_attributions(row):
+            raise InputError(
+                f"the attributions of '{row.ranker}' on '{row.dataset}' at size {row.size} were not published, so a "
+                "new metric cannot score them: leave that row out with `only`"
+            )
+        had_repeats = any(metric_traits(name).needs_repeat for name in row.metrics if name not in row.new_metrics)
+        for name in row.new_metrics:
+            if metric_traits(name).needs_by_document or (metric_traits(name).needs_repeat and not had_repeats):
+                raise InputError(
+                    f"the metric '{name}' needs more than the published attributions hold: add it to a copy of the "
+                    "published config and run that"
+                )
 
     def explainer_traits(self, explainer: str) -> ExplainerTraits:
         return traits_of(find_method(self.explainers[explainer]["type"]))
@@ -95,32 +95,76 @@ class Plan:
     def explainers_of(self, ranker: str) -> list[str]:
         return [name for name, rankers in self._explained.items() if ranker in rankers]
 
+    def explainers_in(self, row: Row) -> list[str]:
+        """Other budgets are for the explainers that use one."""
+        return [name for name in self.explainers_of(row.ranker) if row.is_main or self.uses_budget(name)]
+
     def rows_of(self, dataset: str, ranker: str) -> list[Row]:
-        return [row for row in self.rows.values() if (row.dataset, row.ranker) == (dataset, ranker)]
+        """At every budget."""
+        return [row for row in self.grid.rows.values() if (row.dataset, row.ranker) == (dataset, ranker)]
 
     @property
-    def pairings(self) -> list[tuple[str, str]]:
-        return list(dict.fromkeys((row.dataset, row.ranker) for row in self.rows.values()))
+    def pairings(self) -> list[Pairing]:
+        return list(self.grid.queries)
+
+    def published_attributions(self, row: Row) -> dict[str, Path]:
+        """By explainer, those that this run's new metrics score."""
+        if not (self.published and row.new_metrics):
+            return {}
+        return self.published.attributions(row.dataset, row.ranker, row.size)
+
+    @property
+    def evaluations(self) -> dict[tuple[str, str, str], list[Row]]:
+        """By dataset, ranker and explainer, the rows in which it is scored."""
+        found: dict[tuple[str, str, str], list[Row]] = {}
+        for row in self.grid.rows.values():
+            for explainer in [*self.published_attributions(row), *self.explainers_in(row)]:
+                found.setdefault((row.dataset, row.ranker, explainer), []).append(row)
+        return found
+
+    def metrics_of(self, row: Row, explainer: str) -> tuple[str, ...]:
+        return row.metrics if explainer in self.explainers else row.new_metrics
+
+    def shares_masks(self, row: Row, explainer: str) -> bool:
+        needs_masks = any(metric_traits(name).needs_masks for name in self.metrics_of(row, explainer))
+        return needs_masks and self.traits[row.ranker].cost is Cost.COSTLY
+
+    def source(self, dataset: str) -> Source | None:
+        """None for feature vectors."""
+        opened = self._opened(dataset)
+        return opened if isinstance(opened, Source) else None
 
     def files(self, dataset: str) -> list[Path]:
-        return open_dataset(self.datasets[dataset]).files()
+        return self._opened(dataset).files()
 
     def needs_download(self, dataset: str) -> bool:
-        return open_dataset(self.datasets[dataset]).needs_download
+        return self._opened(dataset).needs_download
 
-    def needs_docstore(self, dataset: str) -> bool:
-        return dataset in self.sources and not self.sources[dataset].is_small()
+    def is_large(self, dataset: str) -> bool:
+        source = self.source(dataset)
+        return source is not None and not source.is_small()
 
     def index(self, dataset: str) -> str:
         """`memory`, `lucene` for one that the workflow builds, or the folder of the user's own."""
-        is_small = dataset not in self.sources or self.sources[dataset].is_small()
-        return self.datasets[dataset].get("index", "memory" if is_small else "lucene")
+        return self.datasets[dataset].get("index", "lucene" if self.is_large(dataset) else "memory")
 
     def draw(self, dataset: str, ranker: str) -> tuple[int, int]:
         """How many queries to draw and documents to retrieve. Rankers within the config's numbers share a draw."""
-        rows = self.rows_of(dataset, ranker)
-        queries = max(self.config["queries"], *(row.queries for row in rows))
-        return queries, max(self.config["depth"], *(row.size for row in rows))
+        queries = max(self.config["queries"], self.grid.queries[dataset, ranker])
+        # Sizes that `only` leaves out count too, since the depth decides what a ranker's top is.
+        entries = [entry for entry in self.config["rankers"] if entry["name"] == ranker]
+        sizes = [
+            size
+            for entry in entries
+            if dataset in entry.get("datasets", self.datasets)
+            for size in (self.config | entry)["sizes"]
+        ]
+        return queries, max([self.config["depth"], *sizes])
+
+    def stated(self, ranker: str) -> Config:
+        """Entries that share a name may each state resources."""
+        entries = (entry for entry in self.config["rankers"] if entry["name"] == ranker)
+        return {key: value for entry in entries for key, value in entry.items()}
 
     def design(self, explainer: str) -> str | None:
         """The estimator whose ranker calls this explainer uses, if it is known to use one."""
@@ -131,36 +175,51 @@ class Plan:
         """Cheap rankers score again sooner than they could read scores back."""
         return self.design(explainer) if self.traits[ranker].cost is Cost.COSTLY else None
 
+    def uses_budget(self, explainer: str) -> bool:
+        traits = self.explainer_traits(explainer)
+        return traits.masks or traits.gradients
+
     def spends(self, ranker: str, explainer: str) -> bool:
         """Whether this explainer's own job spends a budget."""
-        return self.explainer_traits(explainer).masks and not self.shared_design(ranker, explainer)
+        return self.uses_budget(explainer) and not self.shared_design(ranker, explainer)
 
     def loads_ranker(self, ranker: str, explainer: str) -> bool:
         return self.spends(ranker, explainer) or not has_final_scores(self.traits[ranker])
 
+    def spenders(self, row: Row) -> list[str]:
+        """One explainer for each budget that is spent on a list. Those that share a design count once."""
+        explainers = [name for name in self.explainers_in(row) if self.uses_budget(name)]
+        return list({self.shared_design(row.ranker, name) or (name,): name for name in explainers}.values())
+
     def most_calls(self, row: Row) -> int:
         """An upper bound on the pairs that the explainers have each signal score for this row."""
-        explainers = self.explainers_of(row.ranker)
-        designs = {self.shared_design(row.ranker, name) for name in explainers} - {None}
-        passes = len(designs) + sum(self.spends(row.ranker, name) for name in explainers)
-        worlds = background_rows(self.datasets[row.dataset])
-        return passes * row.repeats * row.queries * row.size * row.budget * worlds
+        coalitions = len(self.spenders(row)) * row.repeats * row.queries * row.budget
+        return coalitions * row.size * background_rows(self.datasets[row.dataset])
 
     def game_settings(self, dataset: str, ranker: str) -> dict[str, Any]:
         """All that defines the games of one ranker on one dataset."""
-        shared = {key: self.config[key] for key in ("seed", "analyzer", "mask_query", "measure", "relevance")}
+        shared = {key: self.config[key] for key in _GAME_KEYS}
         return {"dataset": self.datasets[dataset], "ranker": self.rankers[ranker], **shared}
 
-    def row_settings(self, row: Row) -> dict[str, Any]:
-        sizes = {
-            "size": row.size,
-            "queries": row.queries,
-            "budget": row.budget,
-            "repeats": row.repeats,
-            "shards": row.shards,
-        }
-        return {**self.game_settings(row.dataset, row.ranker), **sizes}
+    def list_settings(self, row: Row) -> dict[str, Any]:
+        lists = {"size": row.size, "queries": row.queries, "shards": row.shards}
+        return {**self.game_settings(row.dataset, row.ranker), **lists}
 
-    def explainer_settings(self, explainer: str) -> Config:
-        """Without what only says where it runs."""
-        return {key: value for key, value in self.explainers[explainer].items() if key != "rankers"}
+    def row_settings(self, row: Row) -> dict[str, Any]:
+        return {**self.list_settings(row), "budget": row.budget, "repeats": row.repeats}
+
+    def explain_settings(self, row: Row, explainer: str) -> dict[str, Any]:
+        return {
+            **self.row_settings(row),
+            "explainer": self.explainers[explainer],
+            "spends": self.spends(row.ranker, explainer),
+            "by_document": any(metric.needs_by_document for metric in row.needs),
+        }
+
+    def evaluate_settings(self, dataset: str, ranker: str, explainer: str, rows: list[Row]) -> dict[str, Any]:
+        stated = [{**asdict(row), "metrics": self.metrics_of(row, explainer)} for row in rows]
+        return {**self.game_settings(dataset, ranker), "explainer": explainer, "rows": stated}
+
+
+def _without(entry: Config, *keys: str) -> Config:
+    return {key: value for key, value in entry.items() if key not in keys}
