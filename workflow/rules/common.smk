@@ -10,21 +10,28 @@ from snakemake.settings.types import DeploymentMethod
 from rankshap.errors import RankshapError
 from rankshap.benchmark.experiments import EXPERIMENTS, checked_experiments
 from rankshap.benchmark.config import checked_config
+from rankshap.benchmark.grid import HELD_OUT_LISTS, MOST_LISTS_OF_METRICS
 from rankshap.benchmark.entries import TRAINED
 from rankshap.benchmark.fingerprints import job_digests, linked_package
 from rankshap.benchmark.plan import Plan
-from rankshap.benchmark.publishing.stages import FIGURES
+from rankshap.benchmark.published_run import MAIN_SCORES, OTHER_SCORES
+from rankshap.benchmark.publishing.stages import view_settings
+from rankshap.benchmark.requests import check_request_caps
 from rankshap.rankers.scorers import Cost
 
 sys.path.append(os.getcwd())
 try:
     PLAN = Plan(checked_config(config))
     EXPERIMENT_ENTRIES = checked_experiments(PLAN)
+    calling = [entry for name, entry in EXPERIMENT_ENTRIES.items() if "ranker" in EXPERIMENTS[name].needs]
+    check_request_caps(PLAN, [entry["ranker"]["name"] for entry in calling])
 except RankshapError as error:
     sys.exit(f"rankshap: error: {error}")
 
 OUT = f"results/{PLAN.config['name']}"
-WORK, LOGS = f"{OUT}/work", f"{OUT}/logs"
+WORK = f"{OUT}/work"
+LOGS = f"{OUT}/logs"
+EVALUATIONS = PLAN.evaluations
 ENV = f"{workflow.basedir}/envs/conda.yaml"
 LOCK = FileLock(f"{OUT}/.lock", timeout=0)
 
@@ -48,7 +55,7 @@ wildcard_constraints:
     ranker="[^/]+",
     explainer="[^/]+",
     design="[^/]+",
-    size=r"\d+",
+    row=r"top\d+(-budget\d+)?",
     shard=r"\d+",
     queries=r"\d+",
     depth=r"\d+",
@@ -79,7 +86,7 @@ def files(wildcards, input, output):
 
 
 def row_of(wildcards):
-    return PLAN.rows[wildcards.dataset, wildcards.ranker, int(wildcards.size)]
+    return PLAN.grid.rows[wildcards.dataset, wildcards.ranker, wildcards.row]
 
 
 def dataset_files(dataset):
@@ -87,7 +94,7 @@ def dataset_files(dataset):
 
 
 def collection(dataset):
-    last_step = "docstore" if PLAN.needs_docstore(dataset) else "download"
+    last_step = "docstore" if PLAN.is_large(dataset) else "download"
     ready = [f"{WORK}/{dataset}/{last_step}.done"] * PLAN.needs_download(dataset)
     return {"data": dataset_files(dataset), "ready": ready}
 
@@ -114,34 +121,71 @@ def game_inputs(dataset, ranker):
 def rerank_inputs(wildcards):
     queries, depth = PLAN.draw(wildcards.dataset, wildcards.ranker)
     candidates = f"{WORK}/{wildcards.dataset}/candidates-{queries}x{depth}.json"
-    return {"candidates": candidates, **ranker_inputs(wildcards.dataset, wildcards.ranker)}
+    published = [str(PLAN.published.lists(wildcards.dataset, wildcards.ranker))] if PLAN.published else []
+    return {"candidates": candidates, "published": published, **ranker_inputs(wildcards.dataset, wildcards.ranker)}
+
+
+def rerank_settings(wildcards):
+    pairing = (wildcards.dataset, wildcards.ranker)
+    chosen = {"dataset": PLAN.datasets[wildcards.dataset], "ranker": PLAN.rankers[wildcards.ranker]}
+    checked_sizes = sorted({row.size for row in PLAN.rows_of(*pairing)}) if PLAN.published else []
+    return {**chosen, "queries": PLAN.grid.queries[pairing], "sizes": checked_sizes}
 
 
 def explain_inputs(wildcards):
     design = PLAN.shared_design(wildcards.ranker, wildcards.explainer)
-    scores = f"{WORK}/{wildcards.dataset}/{wildcards.ranker}/top{wildcards.size}/{design}.{wildcards.shard}.npz"
+    scores = f"{WORK}/{wildcards.dataset}/{wildcards.ranker}/{wildcards.row}/{design}.{wildcards.shard}.npz"
     return {**game_inputs(wildcards.dataset, wildcards.ranker), "scores": [scores] if design else []}
 
 
 def attribution_files(rows, explainers):
     return [
-        f"{OUT}/attributions/{row.dataset}/{row.ranker}/top{row.size}/{explainer}.{shard}.parquet"
+        f"{OUT}/attributions/{row.dataset}/{row.ranker}/{row.folder}/{explainer}.{shard}.parquet"
         for row in rows
         for explainer in explainers
         for shard in range(row.shards)
     ]
 
 
-def shard_settings(wildcards):
-    return {**PLAN.row_settings(row_of(wildcards)), "shard": int(wildcards.shard)}
+def of_shard(wildcards, chosen):
+    return {**chosen, "shard": int(wildcards.shard)}
+
+
+def evaluation_of(wildcards):
+    return wildcards.dataset, wildcards.ranker, wildcards.explainer
+
+
+def evaluate_inputs(wildcards):
+    dataset, ranker, explainer = evaluation_of(wildcards)
+    inputs = game_inputs(dataset, ranker)
+    for number, row in enumerate(EVALUATIONS[dataset, ranker, explainer]):
+        published = PLAN.published_attributions(row).get(explainer)
+        inputs[f"attributions{number}"] = [str(published)] if published else attribution_files([row], [explainer])
+        shards = range(row.shards if PLAN.shares_masks(row, explainer) else 0)
+        inputs[f"masks{number}"] = [f"{WORK}/{dataset}/{ranker}/top{row.size}/masks/{shard}.npz" for shard in shards]
+    return inputs
 
 
 def evaluate_settings(wildcards):
-    rows = [
-        {"size": row.size, "queries": row.queries, "budget": row.budget, "metrics": row.metrics}
-        for row in PLAN.rows_of(wildcards.dataset, wildcards.ranker)
-    ]
-    return {**PLAN.game_settings(wildcards.dataset, wildcards.ranker), "explainer": wildcards.explainer, "rows": rows}
+    return PLAN.evaluate_settings(*evaluation_of(wildcards), EVALUATIONS[evaluation_of(wildcards)])
+
+
+def evaluate_minutes(wildcards):
+    pairs = sum(row.queries * row.size for row in EVALUATIONS[evaluation_of(wildcards)])
+    return minutes(wildcards.ranker, pairs * MOST_LISTS_OF_METRICS)
+
+
+def mask_minutes(wildcards):
+    row = row_of(wildcards)
+    return minutes(row.ranker, row.queries / row.shards * row.size * HELD_OUT_LISTS)
+
+
+def published_scores(table):
+    return [str(PLAN.published.scores_path(table))] if PLAN.published else []
+
+
+def typeset(name):
+    return [f"{OUT}/tables/{name}.md", f"{OUT}/tables/{name}.tex"]
 
 
 def experiment_tables(*left_out):
@@ -150,7 +194,10 @@ def experiment_tables(*left_out):
 
 
 def experiment_settings(name):
-    return {**EXPERIMENT_ENTRIES[name], "function": f"rankshap.benchmark.experiments.{EXPERIMENTS[name].function}"}
+    entry = EXPERIMENT_ENTRIES[name]
+    if name == "claims":
+        entry = {**entry, "options": {**entry["options"], "stand_ins": PLAN.config["stand_ins"]}}
+    return {**entry, "function": f"rankshap.benchmark.experiments.{EXPERIMENTS[name].function}"}
 
 
 def experiment_inputs(name):
@@ -171,24 +218,19 @@ def experiment_ranker(name):
     return EXPERIMENT_ENTRIES[name]["ranker"]["name"] if "ranker" in EXPERIMENTS[name].needs else None
 
 
-def ranker_entry(ranker):
-    """Entries that share a name may each state resources."""
-    return {key: value for entry in PLAN.config["rankers"] if entry["name"] == ranker for key, value in entry.items()}
-
-
 def gpus(ranker, calls_ranker=True):
     """Only jobs that run a neural ranker ask for a GPU."""
-    wanted = ranker and calls_ranker and ranker_entry(ranker).get("gpu", PLAN.traits[ranker].neural)
+    wanted = ranker and calls_ranker and PLAN.stated(ranker).get("gpu", PLAN.traits[ranker].neural)
     return int(bool(wanted))
 
 
 def memory(ranker, calls_ranker=True):
-    return ranker_entry(ranker).get("mem_mb", 4000) if ranker and calls_ranker else 4000
+    return PLAN.stated(ranker).get("mem_mb", 4000) if ranker and calls_ranker else 4000
 
 
 def minutes(ranker, pairs):
     """Twice the expected time, since a scheduler kills a job that overruns."""
-    rate = ranker_entry(ranker).get("pairs_per_second", 300 if PLAN.traits[ranker].cost is Cost.COSTLY else 50_000)
+    rate = PLAN.stated(ranker).get("pairs_per_second", 300 if PLAN.traits[ranker].cost is Cost.COSTLY else 50_000)
     return 15 + round(2 * pairs / rate / 60)
 
 

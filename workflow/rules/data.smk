@@ -81,7 +81,7 @@ rule index:
 
 
 rule model:
-    """Download a neural ranker once, and check that it loads."""
+    """Download a ranker's models once, without loading them."""
     output:
         result=f"{WORK}/models/{{ranker}}.json",
     log:

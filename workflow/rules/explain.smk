@@ -3,9 +3,9 @@ rule score:
     input:
         unpack(lambda wildcards: game_inputs(wildcards.dataset, wildcards.ranker)),
     output:
-        result=f"{WORK}/{{dataset}}/{{ranker}}/top{{size}}/{{design}}.{{shard}}.npz",
+        result=f"{WORK}/{{dataset}}/{{ranker}}/{{row}}/{{design}}.{{shard}}.npz",
     log:
-        f"{LOGS}/score/{{dataset}}/{{ranker}}/top{{size}}/{{design}}.{{shard}}.log",
+        f"{LOGS}/score/{{dataset}}/{{ranker}}/{{row}}/{{design}}.{{shard}}.log",
     conda:
         ENV
     resources:
@@ -13,7 +13,12 @@ rule score:
         mem_mb=lambda wildcards: memory(wildcards.ranker),
         runtime=lambda wildcards: shard_minutes(wildcards),
     params:
-        settings=settings("score", lambda wildcards: {**shard_settings(wildcards), "design": wildcards.design}),
+        settings=settings(
+            "score",
+            lambda wildcards: of_shard(
+                wildcards, {**PLAN.row_settings(row_of(wildcards)), "design": wildcards.design}
+            ),
+        ),
         files=files,
     shell:
         stage("score")
@@ -24,9 +29,9 @@ rule explain:
     input:
         unpack(explain_inputs),
     output:
-        result=f"{OUT}/attributions/{{dataset}}/{{ranker}}/top{{size}}/{{explainer}}.{{shard}}.parquet",
+        result=f"{OUT}/attributions/{{dataset}}/{{ranker}}/{{row}}/{{explainer}}.{{shard}}.parquet",
     log:
-        f"{LOGS}/explain/{{dataset}}/{{ranker}}/top{{size}}/{{explainer}}.{{shard}}.log",
+        f"{LOGS}/explain/{{dataset}}/{{ranker}}/{{row}}/{{explainer}}.{{shard}}.log",
     conda:
         ENV
     resources:
@@ -36,20 +41,38 @@ rule explain:
     params:
         settings=settings(
             "explain",
-            lambda wildcards: {**shard_settings(wildcards), "explainer": PLAN.explainer_settings(wildcards.explainer)},
+            lambda wildcards: of_shard(wildcards, PLAN.explain_settings(row_of(wildcards), wildcards.explainer)),
         ),
         files=files,
     shell:
         stage("explain")
 
 
+rule mask:
+    """Score the held-out masks of `prediction`, which all explainers share."""
+    input:
+        unpack(lambda wildcards: game_inputs(wildcards.dataset, wildcards.ranker)),
+    output:
+        result=f"{WORK}/{{dataset}}/{{ranker}}/{{row}}/masks/{{shard}}.npz",
+    log:
+        f"{LOGS}/mask/{{dataset}}/{{ranker}}/{{row}}/{{shard}}.log",
+    conda:
+        ENV
+    resources:
+        gpu=lambda wildcards: gpus(wildcards.ranker),
+        mem_mb=lambda wildcards: memory(wildcards.ranker),
+        runtime=mask_minutes,
+    params:
+        settings=settings("mask", lambda wildcards: of_shard(wildcards, PLAN.list_settings(row_of(wildcards)))),
+        files=files,
+    shell:
+        stage("mask")
+
+
 rule evaluate:
     """Score one method's explanations, query by query."""
     input:
-        unpack(lambda wildcards: game_inputs(wildcards.dataset, wildcards.ranker)),
-        attributions=lambda wildcards: attribution_files(
-            PLAN.rows_of(wildcards.dataset, wildcards.ranker), [wildcards.explainer]
-        ),
+        unpack(evaluate_inputs),
     output:
         result=f"{WORK}/{{dataset}}/{{ranker}}/{{explainer}}.csv",
     log:
@@ -59,7 +82,7 @@ rule evaluate:
     resources:
         gpu=lambda wildcards: gpus(wildcards.ranker),
         mem_mb=lambda wildcards: memory(wildcards.ranker),
-        runtime=lambda wildcards: minutes(wildcards.ranker, 2000 * PLAN.draw(wildcards.dataset, wildcards.ranker)[0]),
+        runtime=evaluate_minutes,
     params:
         settings=settings("evaluate", evaluate_settings),
         files=files,

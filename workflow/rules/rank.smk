@@ -63,14 +63,7 @@ rule rerank:
         mem_mb=lambda wildcards: memory(wildcards.ranker),
         runtime=lambda wildcards: minutes(wildcards.ranker, 1000 * PLAN.draw(wildcards.dataset, wildcards.ranker)[0]),
     params:
-        settings=settings(
-            "rerank",
-            lambda wildcards: {
-                "dataset": PLAN.datasets[wildcards.dataset],
-                "ranker": PLAN.rankers[wildcards.ranker],
-                "queries": max(row.queries for row in PLAN.rows_of(wildcards.dataset, wildcards.ranker)),
-            },
-        ),
+        settings=settings("rerank", rerank_settings),
         files=files,
     shell:
         stage("rerank")

@@ -1,17 +1,22 @@
+FIRST_ROW = next(iter(PLAN.rows.values()))
+
+
 rule tabulate:
-    """The tables, with bootstrap intervals over queries."""
+    """The tables, with bootstrap intervals and paired tests over queries."""
     input:
-        scores=[
-            f"{WORK}/{dataset}/{ranker}/{name}.csv"
-            for dataset, ranker in PLAN.pairings
-            for name in PLAN.explainers_of(ranker)
-        ],
+        scores=[f"{WORK}/{dataset}/{ranker}/{explainer}.csv" for dataset, ranker, explainer in EVALUATIONS],
         quality=[f"{WORK}/{dataset}/{ranker}/quality.json" for dataset, ranker in PLAN.pairings],
+        published_per_query=published_scores(MAIN_SCORES),
+        published_other_budgets=published_scores(OTHER_SCORES),
     output:
         summary=report(f"{OUT}/tables/fidelity.csv", category="Tables"),
-        markdown=f"{OUT}/tables/fidelity.md",
-        latex=f"{OUT}/tables/fidelity.tex",
-        per_query=f"{OUT}/tables/per_query.csv",
+        typeset_summary=typeset("fidelity"),
+        tests=report(f"{OUT}/tables/tests.csv", category="Tables"),
+        typeset_tests=typeset("tests"),
+        typeset_paper=typeset("paper"),
+        per_query=f"{OUT}/tables/{MAIN_SCORES}",
+        other_budgets=f"{OUT}/tables/{OTHER_SCORES}",
+        budgets=report(f"{OUT}/tables/budgets.csv", category="Tables"),
         cost=report(f"{OUT}/tables/cost.csv", category="Tables"),
         rankers=report(f"{OUT}/tables/rankers.csv", category="Tables"),
         config=f"{OUT}/config.yaml",
@@ -22,25 +27,23 @@ rule tabulate:
         ENV
     resources:
         mem_mb=4000,
-        runtime=15,
+        runtime=30,
     params:
-        settings=settings("tabulate", lambda wildcards: {"config": PLAN.config}),
+        settings=settings("tabulate", lambda wildcards: {"config": PLAN.config, **view_settings(PLAN)}),
         files=files,
     shell:
         stage("tabulate")
 
 
 rule plot:
-    """The figures. One query's attributions come from the first row of the grid."""
+    """The figures for which the run has something to show. One query's attributions come from the grid's first row."""
     input:
         summary=rules.tabulate.output.summary,
-        lists=game_inputs(*PLAN.pairings[0])["lists"],
-        attributions=attribution_files([next(iter(PLAN.rows.values()))], PLAN.explainers_of(PLAN.pairings[0][1])),
+        budgets=rules.tabulate.output.budgets,
+        lists=game_inputs(FIRST_ROW.dataset, FIRST_ROW.ranker)["lists"],
+        attributions=[attribution_files([FIRST_ROW], [name])[0] for name in PLAN.explainers_in(FIRST_ROW)],
     output:
-        **{
-            name: [report(f"{OUT}/figures/{name}.png", category="Figures"), f"{OUT}/figures/{name}.pdf"]
-            for name in FIGURES
-        },
+        result=report(directory(f"{OUT}/figures"), patterns=["{name}.png"], category="Figures"),
     log:
         f"{LOGS}/plot.log",
     conda:
@@ -49,7 +52,7 @@ rule plot:
         mem_mb=2000,
         runtime=15,
     params:
-        settings=settings("plot", lambda wildcards: {}),
+        settings=settings("plot", lambda wildcards: view_settings(PLAN)),
         files=files,
     shell:
         stage("plot")
@@ -59,10 +62,10 @@ rule report:
     """One page with the ledger of claims, the tables beside the paper's, and the figures."""
     input:
         summary=rules.tabulate.output.summary,
-        per_query=rules.tabulate.output.per_query,
+        tests=rules.tabulate.output.tests,
         rankers=rules.tabulate.output.rankers,
         tables=experiment_tables(),
-        figures=[f"{OUT}/figures/{name}.png" for name in FIGURES],
+        figures=rules.plot.output.result,
     output:
         result=f"{OUT}/report.html",
     log:
@@ -73,13 +76,7 @@ rule report:
         mem_mb=2000,
         runtime=15,
     params:
-        settings=settings(
-            "report",
-            lambda wildcards: {
-                "name": PLAN.config["name"],
-                "stand_ins": EXPERIMENT_ENTRIES["claims"]["options"].get("stand_ins", {}),
-            },
-        ),
+        settings=settings("report", lambda wildcards: view_settings(PLAN)),
         files=files,
     shell:
         stage("report")

@@ -1,37 +1,45 @@
-"""The stages that cost: score, explain, evaluate."""
+"""The stages that spend the budget: score and explain."""
 
 import time
 import zipfile
+from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from rankshap import __version__
 from rankshap.benchmark.games import Games
-from rankshap.benchmark.job import Job, progress
+from rankshap.benchmark.job import Job
 from rankshap.estimators import estimate
 from rankshap.estimators.kernel import scored_sample
-from rankshap.evaluation.metrics import Trial
-from rankshap.evaluation.metrics import evaluate as evaluate_trial
 from rankshap.explainers import attribute
 from rankshap.explainers.problem import Settings
 from rankshap.games.budget import has_an_order, held_to
 from rankshap.games.game import Game
-from rankshap.results.attribution_files import read_attributions, write_attributions
-from rankshap.storage import atomic, write_text
+from rankshap.games.memory import Memory
+from rankshap.results.attribution_files import write_attributions
+from rankshap.storage import atomic
 
 
 def score(job: Job) -> None:
     """Make the ranker calls of one design once, for all the explainers that use it."""
     games = Games(job)
     games.ranker  # noqa: B018  loaded first, so that loading is not counted in a query's seconds
-    with (
-        atomic(job.output()) as scratch,
-        zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-    ):
+
+    def played() -> Iterable[Memory]:
         for _, seed, game, memory in games.of_shard({}):
             if game.instance.n_documents > 1 and has_an_order(game):
                 _play(game, job["design"], job["budget"], seed)
+            yield memory
+
+    store_memories(job.output(), played())
+
+
+def store_memories(path: Path, memories: Iterable[Memory]) -> None:
+    """As an .npz file, written as they come."""
+    with atomic(path) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for memory in memories:
             for name, array in memory.computed.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.save(member, array, allow_pickle=False)
@@ -47,10 +55,17 @@ def _play(game: Game, design: str, budget: int, seed: int) -> None:
 
 
 def explain(job: Job) -> None:
-    games, entry, frames = Games(job), job["explainer"], []
+    games = Games(job)
+    entry = job["explainer"]
+    if job["spends"]:
+        games.ranker  # noqa: B018  loaded first, so that loading is not counted in a query's seconds
     stored = np.load(job.input("scores")) if job.inputs.get("scores") else {}
+    frames = []
+    doc_ids = {}
+    intercepts = {}
     for listed, seed, game, memory in games.of_shard(stored):
-        started, instance = time.perf_counter(), game.instance
+        started = time.perf_counter()
+        instance = game.instance
         found = attribute(game, entry["type"], Settings(job["budget"], seed, entry["estimator"]), **entry["options"])
         columns = {
             "query_id": listed["query_id"],
@@ -65,28 +80,13 @@ def explain(job: Job) -> None:
             "ranker_calls": game.calls,
             "seconds": time.perf_counter() - started + memory.borrowed_seconds,
             "notes": " ".join(found.notes),
+            "by_document": None,
         }
+        if job["by_document"] and seed == job["seed"] and found.by_document is not None:
+            columns["by_document"] = list(found.by_document.astype(np.float32))
+            doc_ids[listed["query_id"]] = list(instance.doc_ids)
+            if found.intercepts is not None:
+                intercepts[listed["query_id"]] = found.intercepts.tolist()
         frames.append(pd.DataFrame(columns))
     provenance = {"rankshap": __version__, "settings": job.settings, "ranker": games.found["ranker"]}
-    write_attributions(job.output(), frames, provenance)
-
-
-def evaluate(job: Job) -> None:
-    """One row for each size, query and metric. Feature vectors are judged against a background of their own."""
-    games, rows = Games(job, held_out=True), []
-    tables = [read_attributions(path) for path in job.inputs["attributions"]]
-    for row in job["rows"]:
-        parts = (table for table in tables if table.attrs["settings"]["size"] == row["size"])
-        explained = {key: group for table in parts for key, group in table.groupby(["query_id", "seed"])}
-        for listed in progress(games.lists(row["queries"]), "queries"):
-            first, second = (explained.get((listed["query_id"], job["seed"] + step)) for step in (0, 1))
-            if first is None:  # its texts have no features
-                continue
-            game = games.game(listed, row["size"])
-            assert first["term"].tolist() == game.instance.terms
-            repeat = None if second is None else second["attribution"].to_numpy()
-            scores = evaluate_trial(Trial(game, first["attribution"].to_numpy(), job["seed"], repeat), row["metrics"])
-            facts = first.iloc[0][["query_id", "documents", "estimator", "ranker_calls", "seconds"]].to_dict()
-            place = {"dataset": job["dataset"]["name"], "ranker": job["ranker"]["name"], "size": row["size"]}
-            rows.append({**place, "explainer": job["explainer"], "budget": row["budget"], **facts, **scores})
-    write_text(job.output(), pd.DataFrame(rows).to_csv(index=False))
+    write_attributions(job.output(), frames, {**provenance, "doc_ids": doc_ids, "intercepts": intercepts})

@@ -44,7 +44,7 @@ class Games:
         rules = replace(self._rules, relevance=listed["grades"] if self.job["relevance"] == "judgments" else None)
         if self._background is not None:
             rows = pd.DataFrame(top(listed, size), self.found["columns"]).T
-            return table_game(TableInstance(rows, self._background, named_columns=False), self.ranker, rules)
+            return table_game(TableInstance(rows, self._background), self.ranker, rules)
         if self.found["scores_are_final"]:
             return ranked_game(shortlist(listed, size), listed["scores"], lambda: self.ranker, rules)
         return list_game(shortlist(listed, size), self.ranker, rules)
@@ -55,10 +55,14 @@ class Games:
         for listed in progress(self.lists(job["queries"], job["shard"], job["shards"]), "queries"):
             for seed in range(job["seed"], job["seed"] + job["repeats"]):
                 game = self.game(listed, job["size"])
-                memory = game.memory = Memory(stored, f"{listed['query_id'].encode().hex()}/{seed}")
+                memory = game.memory = Memory(stored, f"{memory_key(listed)}/{seed}")
                 if self.found["scores_are_final"]:
                     memory.borrowed_calls = game.instance.n_documents
                 yield listed, seed, game, memory
+
+
+def memory_key(listed: Listed) -> str:
+    return listed["query_id"].encode().hex()
 
 
 def top(listed: Listed, size: int) -> dict[str, Any]:

@@ -10,7 +10,8 @@ T = TypeVar("T")
 _SECONDS_BETWEEN_REPORTS = 30
 _HOMES = {
     "lists": ("download", "docstore", "index", "model", "train", "retrieve", "rerank"),
-    "explaining": ("score", "explain", "evaluate"),
+    "explaining": ("score", "explain"),
+    "evaluating": ("mask", "evaluate"),
     "experiments": ("experiment",),
     "publishing.stages": ("tabulate", "plot"),
     "publishing.report": ("report",),

@@ -19,10 +19,10 @@ from rankshap.benchmark.entries import (
 from rankshap.benchmark.job import Job, progress
 from rankshap.datasets import holds_vectors, open_source, open_vectors
 from rankshap.datasets.lucene import build_index
-from rankshap.datasets.trec import Hit, trec_order, write_run
+from rankshap.datasets.trec import Hit, Run, read_run, trec_order, write_run
 from rankshap.errors import InputError, require
 from rankshap.features.documents import Document
-from rankshap.rankers import ranker_of_entry
+from rankshap.rankers import download_entry
 from rankshap.rankers.base import Ranker, cut_documents
 from rankshap.rankers.lambdarank import train_lambdarank
 from rankshap.results.saved import stored_document, stored_fields
@@ -45,8 +45,8 @@ def index(job: Job) -> None:
 
 
 def model(job: Job) -> None:
-    """Loading a model once fills the hub's cache before many jobs want it."""
-    write_text(job.output(), json.dumps(ranker_of_entry(as_library_entry(job["ranker"])).describe()))
+    """Fills the hub's cache before many jobs want it. No weights are loaded."""
+    write_text(job.output(), json.dumps(download_entry(as_library_entry(job["ranker"]))))
 
 
 def train(job: Job) -> None:
@@ -127,17 +127,31 @@ def rerank(job: Job) -> None:
             listed["query"], contents = cut_documents(ranker, listed["query"], given)
             scores = ranker.rank(listed["query"], contents)
         else:
-            scores = ranker(np.array(contents))
+            scores = ranker(np.array(contents), found["columns"])
         seen = dict(zip(listed["documents"], contents))
         hits = run[listed["query_id"]] = trec_order([Hit(*hit) for hit in zip(seen, scores.tolist())])
         listed["cut"] = [doc_id for doc_id, content in seen.items() if content != listed["documents"][doc_id]]
         listed["documents"] = {hit.doc_id: seen[hit.doc_id] for hit in hits}
         listed["scores"] = {hit.doc_id: hit.score for hit in hits}
     found |= {"ranker": ranker.describe(), "scores_are_final": has_final_scores(ranker.traits)}
+    if job.inputs.get("published"):
+        _check_against_published(job, run)
     write_run(job.output("trec"), run, job["ranker"]["name"])
     quality = {"dataset": job["dataset"]["name"], "ranker": job["ranker"]["name"], **_ndcg_at_10(found["lists"])}
     write_text(job.output("quality"), json.dumps({**quality, "details": found["ranker"]}))
     write_text(job.output("lists"), json.dumps(found))
+
+
+def _check_against_published(job: Job, run: Run) -> None:
+    """A paired test between this run and a published one is of no use unless both explain the same documents."""
+    published = read_run(job.input("published"))
+    for query_id, hits in run.items():
+        for size in job["sizes"]:
+            if {hit.doc_id for hit in hits[:size]} != {hit.doc_id for hit in published.get(query_id, [])[:size]}:
+                raise InputError(
+                    f"the top {size} of '{job['ranker']['name']}' for query '{query_id}' is not that of "
+                    f"{job.input('published')}: the data or the ranker differs from the published run's"
+                )
 
 
 def _ndcg_at_10(lists: list[dict[str, Any]]) -> dict[str, Any]:

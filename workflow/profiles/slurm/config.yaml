@@ -1,6 +1,7 @@
 # Each rule states its memory, time and GPUs. Add your site's account and partitions to a copy of this folder:
 #   default-resources: {slurm_account: my-lab, slurm_partition: cpu}
-#   set-resources: {score: {slurm_partition: gpu}, rerank: {slurm_partition: gpu}, evaluate: {slurm_partition: gpu}}
+#   set-resources: {score: &gpu {slurm_partition: gpu}, rerank: *gpu, explain: *gpu, mask: *gpu, evaluate: *gpu}
+# A gpu_model among the default resources reaches only the jobs that use a GPU.
 executor: slurm
 jobs: 100
 cores: 400
