@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from rankshap.benchmark.config import checked_config
 from rankshap.benchmark.job import STAGES, Job
 from rankshap.benchmark.plan import Plan
@@ -46,5 +48,18 @@ def explain_first_row(plan, folder, run=run_stage):
             if not shared["scores"].exists():
                 run("score", {**settings, "design": design}, ranked, result=shared["scores"])
         files[name] = folder / f"{name}.parquet"
-        run("explain", {**settings, "explainer": plan.explainer_settings(name)}, ranked | shared, result=files[name])
+        run("explain", settings | plan.explain_settings(row, name), ranked | shared, result=files[name])
     return files
+
+
+def evaluate_first_row(plan, folder, files):
+    """By explainer, the scores of its first query."""
+    row = next(iter(plan.rows.values()))
+    inputs = {"lists": folder / "lists.json"}
+    if plan.shares_masks(row, next(iter(files))):
+        run_stage("mask", {**plan.list_settings(row), "shard": 0}, inputs, result=folder / "masks.npz")
+        inputs["masks0"] = folder / "masks.npz"
+    for name, path in files.items():
+        settings = plan.evaluate_settings(row.dataset, row.ranker, name, [row])
+        run_stage("evaluate", settings, {**inputs, "attributions0": path}, result=folder / f"{name}.csv")
+    return pd.concat(pd.read_csv(folder / f"{name}.csv")[:1] for name in files).set_index("explainer")

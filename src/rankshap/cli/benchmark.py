@@ -2,18 +2,22 @@
 
 import argparse
 import os
+import re
 import sys
 from pathlib import Path
 
 from rankshap.benchmark.config import WORKFLOW_ROOT
 from rankshap.errors import require
+from rankshap.rankers.endpoint.entries import check_no_secrets
 from rankshap.storage import read_yaml
+
+_URL = re.compile(r"""https?://[^\s,}\]'"]+""")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--configfile", "--configfiles", nargs="+", default=[], metavar="FILE",
-        help="your config, or the name of a packaged one: smoke, paper, paper-fast (default: the embedded collection)",
+        help="your config, or a packaged one: smoke, laptop, paper-claims, paper (default: the embedded collection)",
     )  # fmt: skip
     parser.add_argument("--profile", default="laptop", help="laptop (default), gpu, slurm, or a folder of your own")
 
@@ -26,7 +30,9 @@ def packaged_config(name: str) -> Path:
 def snakemake_command(configs: list[Path], profile: str, others: list[str]) -> list[str]:
     require("snakemake", "benchmark")
     for config in configs:
-        read_yaml(config)  # its errors name the line, and Snakemake's do not
+        # Our errors name the line, and Snakemake would copy a key to its log.
+        check_no_secrets(read_yaml(config).get("rankers"))
+    check_no_secrets([url for word in others if "rankers" in word for url in _URL.findall(word)])
     packaged = WORKFLOW_ROOT / "workflow" / "profiles" / profile
     chosen = ["--configfiles", *map(str, configs)] if configs else []
     profile = profile if Path(profile, "config.yaml").exists() or not packaged.exists() else str(packaged)

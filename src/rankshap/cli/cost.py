@@ -7,6 +7,7 @@ from rich.console import Console
 from rankshap.benchmark.config import load_config
 from rankshap.benchmark.cost import estimate_cost
 from rankshap.benchmark.plan import Plan
+from rankshap.benchmark.requests import requests_of
 from rankshap.cli.benchmark import packaged_config
 from rankshap.views.terminal import frame_table
 
@@ -19,10 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    table = estimate_cost(Plan(load_config(map(packaged_config, arguments.configfile))), timing=not arguments.no_timing)
-    console, unknown = Console(highlight=False), table["hours"].isna().sum()
-    console.print(frame_table(table.assign(most_calls=table["most_calls"].map("{:,}".format))))
-    hours = f"about {table['hours'].sum():.2g} hours if one job runs at a time" + (
-        f", and {unknown} rows are not timed" if unknown else ""
-    )
-    console.print(f"\nAt most {table['most_calls'].sum():,} ranker calls; {hours}.")
+    plan = Plan(load_config(map(packaged_config, arguments.configfile)))
+    table = estimate_cost(plan, timing=not arguments.no_timing)
+    Console(highlight=False).print(frame_table(table.assign(most_calls=table["most_calls"].map("{:,}".format))))
+    print(f"\nThe explainers make at most {table['most_calls'].sum():,} ranker calls.")
+    if timed := table["hours"].count():
+        rows = "That is" if timed == len(table) else f"The {timed} rows that are timed take"
+        print(f"{rows} about {table['hours'].sum():.2g} hours if one job runs at a time.")
+    for ranker in table["ranker"].unique():
+        if plan.traits[ranker].paid:
+            print(f"'{ranker}' gets {requests_of(plan, ranker)}, with ranking and evaluation.")
