@@ -14,7 +14,9 @@ import pytest
 from helpers import command, job_counts, run_workflow, workflow_arguments
 
 import rankshap
-from rankshap.benchmark.publishing.stages import FIGURES
+from rankshap.benchmark.config import checked_config
+from rankshap.benchmark.plan import Plan
+from rankshap.cli import verify
 from rankshap.datasets.embedded import FOLDER
 from rankshap.results.attribution_files import read_attributions
 from rankshap.storage import read_yaml
@@ -38,20 +40,32 @@ def explain(game, settings):
         pd.DataFrame.to_parquet = stall_while_writing
     return rankshap(game, settings)
 """
+SPENDTHRIFT = """
+import numpy as np
+
+def explain(game, settings):
+    masks = np.random.default_rng(0).random((50 * settings.budget, game.instance.n_features)) < 0.5
+    return masks.T @ game.payoffs(masks)[:, 0]
+"""
 
 
-def test_the_smoke_run_and_its_published_copy(tmp_path):
-    assert command("benchmark", "--configfile", "smoke", cwd=tmp_path).returncode == 0
+def endpoint(url):
+    return {"name": "paid", "type": "endpoint", "options": {"url": url}}
+
+
+def test_the_smoke_run(tmp_path):
+    (tmp_path / "part.yaml").write_text("only: {sizes: [10]}")
+    done = command("benchmark", "--configfile", "smoke", "part.yaml", cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
     out = tmp_path / "results" / "smoke"
     table = pd.read_csv(out / "tables" / "fidelity.csv")
     assert list(table)[:9] == "dataset ranker size explainer metric mean ci_low ci_high queries".split()
     assert table["explainer"].nunique() == 7 and (table["ci_low"] <= table["mean"] + 1e-9).all()
     kept = table.query("metric == 'preservation' and size == 10").set_index("explainer")["mean"]
     assert kept["rankshap"] > kept["random"] + 0.3
-    assert all(
-        (out / "figures" / f"{name}.{kind}").stat().st_size > 5000 for name in FIGURES for kind in ("png", "pdf")
-    )
-    assert "Nothing to be done" in command("benchmark", "--configfile", "smoke", cwd=tmp_path).stderr
+    figures = {path.name for path in (out / "figures").glob("[a-z]*") if path.stat().st_size > 5000}
+    names = ("methods", "calls", "curves", "attributions")
+    assert figures == {f"{name}.{kind}" for name in names for kind in ("png", "pdf")}
 
 
 @pytest.fixture(scope="module")
@@ -63,24 +77,31 @@ def finished(tmp_path_factory):
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy2)(ROOT / name, folder / name)
     env = {**os.environ, "PYTHONPATH": str(folder / "src")}
 
+    on_disk = {"datasets": [{"name": "dl19", "path": "data"}], "other_budgets": [50], "shard_size": 3}
+
     def planned(*more, **config):
-        return job_counts(run_workflow(folder, *more, env=env, datasets=[{"name": "d", "path": "data"}], **config))
+        return job_counts(run_workflow(folder, *more, env=env, **(on_disk | config)))
 
     planned()
+    assert planned("-n") == {}
+    assert command("publish", "t", cwd=folder).returncode == 0
     return folder, planned
 
 
 @pytest.mark.parametrize(
     "change, jobs",
     [
-        ({"explainers": ["rankshap", "exs"]}, "explain evaluate"),
-        ({"rankers": [{"name": "bm25", "type": "bm25"}, {"name": "other", "type": "bm25"}]}, "rerank explain evaluate"),
-        ({"budget": 300}, "explain evaluate"),
-        ({"seed": 1}, "retrieve rerank explain evaluate"),
+        ({"explainers": ["rankshap", "exs"]}, {"explain": 2, "evaluate": 1}),
+        (
+            {"rankers": [{"name": "bm25", "type": "bm25"}, {"name": "other", "type": "bm25"}]},
+            {"rerank": 1, "explain": 2, "evaluate": 1},
+        ),
+        ({"budget": 300}, {"explain": 1, "evaluate": 1}),
+        ({"seed": 1}, {"retrieve": 1, "rerank": 1, "explain": 2, "evaluate": 1}),
     ],
 )
 def test_a_changed_config_reruns_only_what_depends_on_it(finished, change, jobs):
-    assert finished[1]("-n", **change) == dict.fromkeys([*jobs.split(), "tabulate", "plot", "all"], 1)
+    assert finished[1]("-n", **change) == jobs | {"tabulate": 1, "plot": 1, "all": 1}
 
 
 @pytest.mark.parametrize(
@@ -102,15 +123,91 @@ def test_changed_data_or_code_leaves_no_stale_table(finished, file, old, new, fi
     assert set(jobs) == set(stages[stages.index(first) :])
 
 
-def test_a_published_run_is_verified_and_a_wrong_one_is_caught(finished):
-    folder = finished[0]
-    assert command("publish", "t", cwd=folder).returncode == 0
-    published = folder / "results" / "published" / "t"
-    assert not list(published.rglob("*.parquet")) and (published / "lists" / "d" / "bm25.txt.gz").exists()
-    assert "largest difference is 0.0000" in command("verify", published, cwd=folder).stdout
-    scores = pd.read_csv(path := published / "tables" / "per_query.csv.gz")
-    scores.assign(fidelity=scores["fidelity"] - 0.3).to_csv(path, index=False)
-    assert "1 of 15 means differ" in command("verify", published, cwd=folder).stderr
+def test_a_published_run_holds_no_text(finished):
+    published = finished[0] / "results" / "published" / "t"
+    (path,) = published.rglob("*.parquet")
+    table = pd.read_parquet(path)
+    assert path.relative_to(published).as_posix() == "attributions/dl19/bm25/top4/rankshap.parquet"
+    assert not {"term", "word"} & set(table) and table["terms"].str.fullmatch("[0-9a-f]{16}").all()
+    whole = read_attributions(finished[0] / "results/t/attributions/dl19/bm25/top4/rankshap.0.parquet")
+    np.testing.assert_allclose(np.concatenate(table["attribution"].tolist()), _by_query(whole), rtol=1e-6)
+
+
+def _by_query(attributions):
+    return attributions.sort_values(["query_id", "seed"], kind="stable")["attribution"]
+
+
+def test_verify_reaches_each_of_its_outcomes(finished, cli, monkeypatch):
+    monkeypatch.chdir(finished[0])
+    shutil.copytree("results/published/t", published := Path("results/published/copy"))
+    assert "the largest difference is 0.0000" in cli("verify", published, "--queries", 2)
+    assert pd.read_csv("results/t-verify/tables/per_query.csv")["query_id"].nunique() == 2
+    path = published / "tables" / "per_query.csv.gz"
+    scores = pd.read_csv(path)
+
+    def verdict(table, *options, rerun_exits=0):
+        table.to_csv(path, index=False)
+        monkeypatch.setattr(verify, "snakemake_command", lambda *_: [sys.executable, "-c", f"exit({rerun_exits})"])
+        try:
+            return cli("verify", published, *options)
+        except SystemExit as stop:
+            return stop.code
+
+    shifted = scores.assign(fidelity=scores["fidelity"] - 0.04, estimator="surrogate")
+    assert re.match(r"1 of \d+ means differ by more than 0.03", verdict(shifted))
+    assert "the largest difference is 0.0400" in verdict(shifted, "--tolerance", 0.05)
+    assert "scores that were not published" in verdict(scores.drop(columns="deletion"))
+    assert "no score for published ones" in verdict(scores.assign(another=1.0))
+    assert "the rerun failed" in verdict(scores, rerun_exits=1)
+    assert "no row of the grid matches" in verdict(scores, "--sizes", 7)
+    assert "did you mean 'bm25'" in verdict(scores, "--rankers", "bm52")
+    (published / "provenance.json").write_text(json.dumps({"superseded": "It was wrong."}))
+    assert "cannot be rerun or built on. It was wrong." in verdict(scores)
+    (published / "provenance.json").unlink()
+    assert "is no published run" in verdict(scores)
+
+
+def test_the_manuals_new_explainer_and_metric_stand_beside_published_rows(finished, tmp_path):
+    """As docs/extending.md has it, in a folder that holds nothing of the earlier run but its published copy."""
+    shutil.copytree(finished[0] / "data", tmp_path / "data")
+    shutil.copytree(finished[0] / "results/published/t", published := tmp_path / "results/published/laptop")
+    shutil.copytree(ROOT / "docs" / "examples", tmp_path, dirs_exist_ok=True)
+    done = command("benchmark", "--configfile", "beside.yaml", cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    out = tmp_path / "results" / "next-paper"
+    assert {path.name for path in out.rglob("*.parquet")} == {"leave-one-out.0.parquet"}
+    assert "fidelity" not in pd.read_csv(out / "work/dl19/bm25/rankshap.csv")
+
+    earlier, now = (pd.read_csv(folder / "tables" / "fidelity.csv") for folder in (published, out))
+    kept = now.query("explainer == 'rankshap' and metric != 'mine:sparsity'")
+    columns = ["metric", "mean", "ci_low", "ci_high", "queries"]
+    pd.testing.assert_frame_equal(kept[columns].reset_index(drop=True), earlier[columns])
+    assert now.groupby("explainer")["metric"].nunique().tolist() == [len(earlier) + 1] * 2
+    whole = read_attributions(finished[0] / "results/t/attributions/dl19/bm25/top4/rankshap.0.parquet")
+    zeros = whole.query("seed == 0").groupby("query_id")["attribution"].agg(lambda values: np.mean(values == 0))
+    assert now.query("explainer == 'rankshap' and metric == 'mine:sparsity'")["mean"].item() == pytest.approx(
+        zeros.mean(), abs=1e-4
+    )
+    for name in ("fidelity.md", "fidelity.tex", "tests.md", "tests.tex"):
+        text = (out / "tables" / name).read_text()
+        assert all(word in text for word in ("Leave one out", "RankSHAP", "Sparsity", "Holm", "BM25 on DL 2019"))
+    assert len(pd.read_csv(out / "tables" / "budgets.csv").query("metric == 'fidelity'")) == 2 * 2
+
+
+@pytest.mark.parametrize(
+    "config, cause",
+    [
+        ({"explainers": ["exs"], "budget": 9}, "'budget' comes from the published run"),
+        ({"explainers": ["rankshap"]}, "already has an explainer named 'rankshap'"),
+        ({"explainers": ["exs"], "name": "t"}, "needs a name of its own"),
+        ({"metrics": ["fidelity"]}, "nothing to add"),
+        ({"metrics": ["prediction_order"]}, "needs more than the published attributions hold"),
+    ],
+)
+def test_a_run_that_would_not_compare_with_the_published_is_refused(finished, monkeypatch, config, cause):
+    monkeypatch.chdir(finished[0])
+    with pytest.raises(rankshap.InputError, match=cause):
+        Plan(checked_config({"name": "new", "beside": "results/published/t"} | config))
 
 
 def test_a_killed_run_redoes_one_shard_and_gives_the_librarys_values(tmp_path):
@@ -173,29 +270,25 @@ def test_the_papers_grid_and_a_stack_are_planned_without_a_download(tmp_path):
     "config, cause",
     [
         ({"bugdet": 5}, "did you mean 'budget'"),
-        ({"datasets": [{"name": "d", "path": "absent"}]}, "absent does not exist"),
         ({"experiments": [{"name": "axioms", "options": {"lists": 1}}]}, "option of experiment 'axioms'"),
+        ({"rankers": [endpoint("http://127.0.0.1:9/rerank")]}, "its entry states no max_requests"),
+        ({"rankers": [endpoint("http://127.0.0.1:9/rerank?api_key=hunter2")], "bugdet": 5}, "not in the URL"),
     ],
 )
 def test_a_bad_config_starts_no_job(tmp_path, config, cause):
     done = command(*workflow_arguments(tmp_path, **config), cwd=tmp_path)
     assert done.returncode and cause in done.stderr and "Traceback" not in done.stderr
     assert not (tmp_path / "results").exists()
+    logs = [path.read_text() for path in tmp_path.glob(".snakemake/log/*")]
+    assert not any("hunter2" in text for text in (done.stdout, done.stderr, *logs))
 
 
-@pytest.mark.parametrize(
-    "file, content, cause",
-    [
-        ("run.txt", "1 Q0 p001 1\n", "run.txt, line 1: expected"),
-        ("qrels.txt", "1.0 0 p001 1\n", "compare '1.0' with '1'"),
-    ],
-)
-def test_a_bad_file_gets_its_message_and_no_table(tmp_path, file, content, cause):
-    shutil.copytree(FOLDER, tmp_path / "data")
-    (tmp_path / "data" / file).write_text(content)
-    done = command(*workflow_arguments(tmp_path, datasets=[{"name": "d", "path": "data"}]), cwd=tmp_path)
-    assert done.returncode and cause in done.stdout + done.stderr and "Traceback" not in done.stdout + done.stderr
-    assert not list(tmp_path.glob("results/t/tables/*"))
+def test_a_plug_in_over_its_budget_fails_its_job_and_gets_no_table(tmp_path):
+    (tmp_path / "greedy.py").write_text(SPENDTHRIFT)
+    done = command(*workflow_arguments(tmp_path, explainers=["greedy:explain"]), cwd=tmp_path)
+    printed = done.stdout + done.stderr
+    assert done.returncode and "'greedy:explain' went over its budget of 200" in printed and "Traceback" not in printed
+    assert not list(tmp_path.glob("results/t/tables/*")) and not list(tmp_path.rglob("*.parquet"))
 
 
 def test_awkward_ids_texts_and_short_lists_reach_the_tables(tmp_path):

@@ -7,64 +7,71 @@ from pathlib import Path
 import pandas as pd
 
 from rankshap.benchmark.config import Config
+from rankshap.benchmark.published_run import MAIN_SCORES, OTHER_SCORES, PublishedRun
 from rankshap.errors import InputError
-from rankshap.views.tables import CELL, FACTS, read_table
+from rankshap.results.attribution_files import read_attributions, read_explained, write_compact
+from rankshap.views.tables import CELL, ROW, metrics_in, read_table
 
-_KEPT = ("tables", "figures", "lists", "config.yaml", "provenance.json", "report.html")
-_SURROGATE_NOISE = 0.1  # in one query's score: other hardware can swap two terms that are nearly tied
-_PER_QUERY = Path("tables", "per_query.csv")
+_KEPT = ("tables", "figures", "config.yaml", "provenance.json", "report.html")
+_NOT_COPIED = shutil.ignore_patterns(".*", MAIN_SCORES, OTHER_SCORES)
+_SETTING = [*CELL, "budget"]
 
 
-def publish(run: Path, target: Path) -> None:
-    """Copies no passage text: lists are ids, and the attribution files and study pages stay behind."""
-    if not (run / "tables" / "fidelity.csv").exists():
+def publish(run: Path, target: Path, largest_size: int) -> None:
+    """Copies no passage text: lists are ids, attributions are bare numbers, and study pages stay behind."""
+    if not all((run / "tables" / name).exists() for name in (MAIN_SCORES, OTHER_SCORES)):
         raise InputError(f"{run} holds no finished run")
     scratch = target.with_name(f".partial-{target.name}")
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
     for source in (run / name for name in _KEPT if (run / name).exists()):
-        (shutil.copytree if source.is_dir() else shutil.copy)(source, scratch / source.name)
-    for large in [scratch / _PER_QUERY, *scratch.glob("lists/*/*.txt")]:
-        Path(f"{large}.gz").write_bytes(gzip.compress(large.read_bytes(), mtime=0))
-        large.unlink()
+        if source.is_dir():
+            shutil.copytree(source, scratch / source.name, ignore=_NOT_COPIED)
+        else:
+            shutil.copy(source, scratch / source.name)
+    pairings = read_table(run / "tables" / "rankers.csv")
+    lists = [Path("lists", each.dataset, f"{each.ranker}.txt") for each in pairings.itertuples()]
+    for large in [Path("tables", MAIN_SCORES), Path("tables", OTHER_SCORES), *lists]:
+        (scratch / large).parent.mkdir(parents=True, exist_ok=True)
+        Path(f"{scratch / large}.gz").write_bytes(gzip.compress((run / large).read_bytes(), mtime=0))
+    cells = read_table(run / "tables" / MAIN_SCORES)[CELL].drop_duplicates()
+    for cell in cells[cells["size"] <= largest_size].itertuples():
+        folder = Path("attributions", cell.dataset, cell.ranker, f"top{cell.size}")
+        shards = _shards(run / folder, cell.explainer)
+        if explained := {key: each for path in shards for key, each in read_explained(path).items()}:
+            write_compact(scratch / folder / f"{cell.explainer}.parquet", explained)
     shutil.rmtree(target, ignore_errors=True)
     scratch.replace(target)
 
 
-def narrowed(config: Config, rankers: list[str], datasets: list[str], sizes: list[int], queries: int | None) -> Config:
-    """The published config under another name, cut down to a part of its grid. Empty lists mean all."""
-    entries = []
-    for entry in config["rankers"]:
-        names = entry.get("datasets", [dataset["name"] for dataset in config["datasets"]])
-        part = {
-            "datasets": [name for name in names if name in (datasets or names)],
-            "sizes": [size for size in entry.get("sizes", config["sizes"]) if size in (sizes or [size])],
-            "queries": min(entry.get("queries", config["queries"]), queries or 10**9),
-        }
-        if part["datasets"] and part["sizes"] and entry["name"] in (rankers or [entry["name"]]):
-            entries.append(entry | part)
-    if not entries:
-        raise InputError("no row of the published grid matches")
-    used = [dataset for dataset in config["datasets"] if any(dataset["name"] in entry["datasets"] for entry in entries)]
-    experiments = [] if rankers or datasets or sizes or queries else config["experiments"]
-    name = f"{config['name']}-verify"
-    return config | {"name": name, "rankers": entries, "datasets": used, "experiments": experiments}
+def _shards(folder: Path, explainer: str) -> list[Path]:
+    """As many as the first one states. An earlier config may have left more."""
+    first = folder / f"{explainer}.0.parquet"
+    count = read_attributions(first).attrs["settings"]["shards"] if first.exists() else 0
+    return [folder / f"{explainer}.{shard}.parquet" for shard in range(count)]
 
 
-def differences(published: Path, rerun: Path, tolerance: float) -> pd.DataFrame:
-    """For each cell and metric, the two means over the queries that were rerun, and how far they may differ."""
-    tables = [read_table(Path(f"{published / _PER_QUERY}.gz")), read_table(rerun / _PER_QUERY)]
-    keys = [*CELL, "query_id"]
-    old, new = (
-        table.drop(columns=[name for name in FACTS if name not in keys]).melt(keys, var_name="metric").dropna()
-        for table in tables
-    )
-    both = new.rename(columns={"value": "rerun"}).merge(old.rename(columns={"value": "published"}), how="left")
-    if both["published"].isna().any():
-        extra = both[both["published"].isna()].iloc[0].tolist()[:6]
-        raise InputError(f"the rerun has scores that were not published, such as {extra}")
-    means = both.groupby([*CELL, "metric"], sort=False)[["published", "rerun"]].mean().reset_index()
+def rerun_config(published: PublishedRun, only: Config) -> Config:
+    """The published config under another name. Only scores are compared, so it leaves the experiments out."""
+    config = published.config
+    return config | {"name": f"{config['name']}-verify", "only": config.get("only", {}) | only, "experiments": []}
+
+
+def differences(published: PublishedRun, rerun: Path) -> pd.DataFrame:
+    """For each cell, budget and metric, the two means over the queries that were rerun. The largest gap is first."""
+    old = _long([published.scores(name) for name in (MAIN_SCORES, OTHER_SCORES)], "published")
+    new = _long([read_table(rerun / "tables" / name) for name in (MAIN_SCORES, OTHER_SCORES)], "rerun")
+    both = old.merge(new[[*ROW, "query_id"]].drop_duplicates()).merge(new, how="outer")
+    for side, fault in [("published", "scores that were not published"), ("rerun", "no score for published ones")]:
+        unmatched = both[both[side].isna()]
+        if len(unmatched):
+            example = ", ".join(f"{key} {unmatched.iloc[0][key]}" for key in [*_SETTING, "query_id", "metric"])
+            raise InputError(f"the rerun has {fault}, such as {example}")
+    means = both.groupby([*_SETTING, "metric"], sort=False)[["published", "rerun"]].mean().reset_index()
     means["difference"] = (means["rerun"] - means["published"]).abs()
-    fitted = tables[1].assign(allowed=tables[1]["estimator"] == "surrogate").groupby(CELL)["allowed"]
-    means = means.join(tolerance + 3 * _SURROGATE_NOISE * fitted.sum() ** 0.5 / fitted.size(), on=CELL)
     return means.sort_values("difference", ascending=False)
+
+
+def _long(per_query: list[pd.DataFrame], value: str) -> pd.DataFrame:
+    table = pd.concat([part for part in per_query if len(part)])
+    return table.melt([*_SETTING, "query_id"], metrics_in(table), var_name="metric", value_name=value).dropna()

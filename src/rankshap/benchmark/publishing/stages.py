@@ -2,45 +2,122 @@
 
 import json
 import platform
+from collections.abc import Iterable, Mapping
 from importlib.metadata import PackageNotFoundError, version
+from io import StringIO
+from typing import Any
 
 import pandas as pd
+import yaml
 
 from rankshap import __version__
+from rankshap.benchmark.experiments.paper import printed
 from rankshap.benchmark.job import Job
-from rankshap.errors import require
+from rankshap.benchmark.plan import Plan
+from rankshap.explainers import is_control
 from rankshap.results.attribution_files import read_attributions
 from rankshap.storage import write_text
 from rankshap.views import tables
 from rankshap.views.escaping import spreadsheet_csv
+from rankshap.views.typeset import Table, as_latex, as_markdown
 
-FIGURES = ("methods", "size", "rankers", "datasets", "curves", "attributions")
 _RECORDED_PACKAGES = ("numpy", "numba", "scipy", "pandas", "torch", "transformers", "lightgbm", "snakemake")
+_KEYS = [*tables.CELL, "budget", "query_id"]
+_DECIMALS = 4
+
+
+def view_settings(plan: Plan) -> dict[str, Any]:
+    """What tables and figures need to know of the config."""
+    config = plan.config
+    earlier = plan.published.config["explainers"] if plan.published else []
+    entries = [*config["datasets"], *config["rankers"], *earlier, *config["explainers"]]
+    own_controls = [name for name in plan.explainers if plan.explainer_traits(name).control]
+    roles = {role: [names] if isinstance(names, str) else names for role, names in config["stand_ins"].items()}
+    return {
+        "name": config["name"],
+        "labels": {entry["name"]: entry["label"] for entry in entries if "label" in entry},
+        "methods": {entry["name"]: entry["type"] for entry in [*earlier, *config["explainers"]]},
+        "controls": [*(entry["name"] for entry in earlier if is_control(entry["type"])), *own_controls],
+        "roles": {name: role for role, names in roles.items() for name in names},
+        "compared": _compared(plan),
+        "published": plan.published.config["name"] if plan.published else None,
+    }
+
+
+def _compared(plan: Plan) -> list[str]:
+    """The explainers that get a table of their differences from all others."""
+    if plan.published:
+        return list(plan.explainers) or ["rankshap"]
+    return ["rankshap"] if "rankshap" in plan.explainers else list(plan.explainers)[:1]
 
 
 def tabulate(job: Job) -> None:
-    per_query = pd.concat(map(tables.read_table, job.inputs["scores"]), ignore_index=True)
-    summary = tables.summarise(per_query)
+    own = pd.concat(map(tables.read_table, job.inputs["scores"]), ignore_index=True)
+    is_main = own.pop("is_main")
+    per_query = _with_published(own[is_main], job, "published_per_query")
+    at_other_budgets = _with_published(own[~is_main], job, "published_other_budgets")
+    tests = tables.paired_tests(per_query)
+    summary = tables.with_leaders(tables.summarise(per_query), tests, job["controls"])
+    others = tables.summarise(at_other_budgets[[name for name in at_other_budgets if not tables.is_point(name)]])
+    by_budget = pd.concat([summary[~summary["metric"].map(tables.is_point)], others]).drop(columns="leads")
+    by_budget["control"] = by_budget["explainer"].isin(job["controls"])
     rankers = [json.loads(path.read_text()) for path in job.inputs["quality"]]
-    write_text(job.output("per_query"), spreadsheet_csv(per_query.round(4), index=False))
-    write_text(job.output("cost"), tables.costs(per_query).to_csv(index=False))
-    write_text(job.output("rankers"), pd.DataFrame(rankers).drop(columns="details").round(4).to_csv(index=False))
-    write_text(job.output("markdown"), tables.as_markdown(tables.grids(summary)))
-    write_text(job.output("latex"), tables.as_latex(tables.grids(summary)))
-    write_text(
-        job.output("config"),
-        require("yaml", "benchmark").safe_dump(job["config"], sort_keys=False, default_flow_style=None),
-    )
-    provenance = {
+    for name, table in {
+        "per_query": per_query,
+        "other_budgets": at_other_budgets,
+        "summary": summary,
+        "budgets": by_budget,
+        "tests": tests,
+        "cost": tables.costs(per_query),
+        "rankers": pd.DataFrame(rankers).drop(columns="details").round(_DECIMALS),
+    }.items():
+        write_text(job.output(name), spreadsheet_csv(table, index=False))
+    for name, typeset in typeset_tables(job, summary, tests).items():
+        markdown, latex = job.outputs[f"typeset_{name}"]
+        write_text(markdown, as_markdown(typeset) or "This run has nothing for this table.\n")
+        write_text(latex, as_latex(typeset))
+    write_text(job.output("config"), yaml.safe_dump(job["config"], sort_keys=False, default_flow_style=None))
+    write_text(job.output("provenance"), json.dumps(_provenance(rankers), indent=1) + "\n")
+
+
+def _with_published(own: pd.DataFrame, job: Job, name: str) -> pd.DataFrame:
+    """Our scores as they are written, and the published ones of the same lists. A published score is never replaced."""
+    own = tables.read_table(StringIO(spreadsheet_csv(own.round(_DECIMALS), index=False)))
+    if not job.inputs.get(name):
+        return own
+    published = tables.read_table(job.input(name))
+    lists = own[[*tables.ROW, "query_id"]].drop_duplicates()
+    both = pd.concat([published.merge(lists), own]) if len(published) and len(own) else own
+    joined = both.groupby(_KEYS, sort=False, as_index=False).first()
+    return joined[list(both)].astype(dict.fromkeys(("size", "budget"), int))
+
+
+def typeset_tables(job: Job, summary: pd.DataFrame, tests: pd.DataFrame) -> dict[str, list[Table]]:
+    summary = tables.titled(summary, job["labels"])
+    note = f"The earlier explainers come from the published run '{job['published']}'." if job["published"] else ""
+    return {
+        "summary": list(tables.of_means(summary, note)),
+        "tests": list(tables.of_differences(summary, tests, job["compared"])),
+        "paper": list(tables.beside_paper(_with_printed(job, summary))),
+    }
+
+
+def _with_printed(job: Job, summary: pd.DataFrame) -> pd.DataFrame:
+    """The cells for which the paper prints a value, in the setting that they stand in for."""
+    roles = {f"paper_{key}": summary[key].replace(job["roles"]) for key in ("dataset", "ranker")}
+    ours = summary.assign(**roles, paper_explainer=summary["explainer"].map(job["methods"]))
+    theirs = printed("fidelity").melt(tables.CELL, var_name="metric", value_name="printed")
+    return ours.merge(theirs.rename(columns={key: f"paper_{key}" for key in ("dataset", "ranker", "explainer")}))
+
+
+def _provenance(rankers: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    return {
         "rankshap": __version__,
-        "code": job["code"],
         "python": platform.python_version(),
         "machine": platform.machine(),
         "packages": {name: _installed(name) for name in _RECORDED_PACKAGES},
         "rankers": {f"{each['ranker']} on {each['dataset']}": each["details"] for each in rankers},
     }
-    write_text(job.output("provenance"), json.dumps(provenance, indent=1) + "\n")
-    write_text(job.output("summary"), summary.to_csv(index=False))
 
 
 def _installed(package: str) -> str | None:
@@ -53,22 +130,34 @@ def _installed(package: str) -> str | None:
 def plot(job: Job) -> None:
     from rankshap.views import figures
 
-    summary, listed = tables.read_table(job.input("summary")), json.loads(job.input("lists").read_text())["lists"][0]
-    explained = {}
-    for table in map(read_attributions, job.inputs["attributions"]):
-        settings = table.attrs["settings"]
-        explained[settings["explainer"]["name"]] = table[
-            (table["query_id"] == listed["query_id"]) & (table["seed"] == settings["seed"])
-        ]
-    title = f"“{listed['query']}” ({settings['ranker']['name']}, top {settings['size']})"
+    summary = tables.titled(tables.read_table(job.input("summary")), job["labels"])
+    by_budget = tables.titled(tables.read_table(job.input("budgets")), job["labels"])
     with figures.matplotlib.rc_context(figures.STYLE):
         drawn = {
+            "paper": figures.beside_paper(_with_printed(job, summary)),
             "methods": figures.methods(summary),
+            "calls": figures.against_calls(by_budget),
             "size": figures.by_size(summary),
             "rankers": figures.across(summary, "ranker", "dataset"),
             "datasets": figures.across(summary, "dataset", "ranker"),
             "curves": figures.curves(summary),
-            "attributions": figures.one_query(title, explained),
+            "attributions": figures.one_query(*_first_query(job, summary)),
         }
-        for name in FIGURES:
-            figures.save(drawn[name], *job.outputs[name])
+        for name, figure in drawn.items():
+            if figure is not None:
+                figures.save(figure, job.output() / f"{name}.png", job.output() / f"{name}.pdf")
+
+
+def _first_query(job: Job, summary: pd.DataFrame) -> tuple[str, dict[str, pd.DataFrame]]:
+    """A title, and each explainer's attributions."""
+    listed = json.loads(job.input("lists").read_text())["lists"][0]
+    titles = dict(zip(summary["explainer"], summary["explainer_title"]))
+    rankers = dict(zip(summary["ranker"], summary["ranker_title"]))
+    title = ""
+    explained = {}
+    for table in map(read_attributions, job.inputs.get("attributions", [])):
+        settings = table.attrs["settings"]
+        is_shown = (table["query_id"] == listed["query_id"]) & (table["seed"] == settings["seed"])
+        explained[titles[settings["explainer"]["name"]]] = table[is_shown]
+        title = f"“{listed['query']}” ({rankers[settings['ranker']['name']]}, top {settings['size']})"
+    return title, explained

@@ -1,0 +1,6 @@
+name: next-paper
+beside: results/published/laptop
+explainers:
+  - {name: leave-one-out, type: "mine:leave_one_out", label: Leave one out}
+metrics: ["mine:sparsity"]
+only: {rankers: [bm25], datasets: [dl19]}
