@@ -190,22 +190,10 @@ def test_a_model_of_another_type_is_refused(models, kind, name, cause):
         make_ranker(kind, model=models[name])
 
 
-@pytest.mark.parametrize(
-    ("kind", "name", "options", "cause"),
-    [
-        ("auto", "electra", {"max_lenght": 9}, "did you mean 'max_length'"),
-        ("auto", "dense", {"max_lenght": 9}, "did you mean 'max_length'"),
-        ("auto", "dense", {"max_length": 2}, "no room for text"),
-        ("auto", "dense", {"batch_size": -1}, "batch_size must be a positive"),
-        ("auto", "dense", {"query_prefix": 3}, "must be texts"),
-        ("auto", "electra", {"device": "gpu"}, "the device 'gpu' cannot be used"),
-        ("auto", "sentiment", {"label": "positive"}, "valid names: NEGATIVE, POSITIVE"),
-        ("prompted", "t5", {"answers": [True, False]}, "put them in quotes"),
-    ],
-)
-def test_a_wrong_option_is_named(models, kind, name, options, cause):
-    with pytest.raises(rankshap.InputError, match=cause):
-        make_ranker(kind, model=models[name], **options)
+@pytest.mark.parametrize("name", ["electra", "dense"])
+def test_a_misspelt_option_is_named(models, name):
+    with pytest.raises(rankshap.InputError, match="did you mean 'max_length'"):
+        make_ranker(models[name], max_lenght=9)
 
 
 def test_a_masked_language_model_is_a_sparse_encoder_when_asked(models):

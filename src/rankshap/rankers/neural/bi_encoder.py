@@ -38,13 +38,9 @@ class BiEncoder(SentenceTransformersRanker):
         if isinstance(model, str):
             own = _load(hub.full_name(model), default_class, device, trust_remote_code)
         else:
-            own = private_copy(model, device)
+            own = private_copy(model).to(device) if device else private_copy(model)
         super().__init__(own, max_length, batch_size)
         given = {"query": query_prefix, "document": document_prefix}
-        if not all(isinstance(prefix, str | None) for prefix in given.values()):
-            raise InputError(
-                f"query_prefix and document_prefix must be texts, not {query_prefix!r}, {document_prefix!r}"
-            )
         if None in given.values() and _E5.search(Path(self.name).name) and not any(own.prompts.values()):
             given = self._with_e5_prefixes(given, is_loaded_by_us=isinstance(model, str))
         self.prefixes = {task: self._own_prompt(task) if prefix is None else prefix for task, prefix in given.items()}

@@ -139,7 +139,7 @@ def cross_encoder(
             return CrossEncoder(name, classifier, splitter, max_length, precision, batch_tokens, label)
         own = ready(load_with_library("CrossEncoder", name, device, dtype, trust_remote_code))
     else:
-        own = private_copy(model, device)
+        own = private_copy(model).to(device) if device else private_copy(model)
     if tokenizer is not None:
         raise InputError("this cross-encoder brings its own tokenizer, so it takes no other")
     library = LibraryCrossEncoder(own, max_length, label)

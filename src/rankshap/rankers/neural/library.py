@@ -16,7 +16,7 @@ from rankshap.rankers.base import Pair
 from rankshap.rankers.neural import TRAITS
 from rankshap.rankers.neural.cutting import ReadPartsScorer, cut_as_read
 from rankshap.rankers.neural.hub import revision_of
-from rankshap.rankers.neural.loading import check_count, length_limit, torch
+from rankshap.rankers.neural.loading import length_limit, torch
 from rankshap.rankers.neural.logits import log_odds, relevant_label
 from rankshap.rankers.neural.onednn import FastLinear
 from rankshap.rankers.neural.private import stored_type
@@ -59,7 +59,6 @@ class LibraryRanker(PairRanker):
     traits = TRAITS
 
     def __init__(self, name: str, model: torch.nn.Module, batch_size: int | None = None) -> None:
-        check_count("batch_size", batch_size)
         self.name = name
         self.model = model
         self.batch_size = batch_size or _PAIRS_PER_BATCH.get(model.device.type, _PAIRS_ON_OTHER_DEVICES)

@@ -1,6 +1,5 @@
 """Loading checkpoints. Their own code runs only with `trust_remote_code`."""
 
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from rankshap.errors import InputError, RankerError, require
@@ -21,21 +20,6 @@ def best_device() -> str:
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"
-
-
-def checked_device(device: str | None) -> str:
-    if device is None:
-        return best_device()
-    try:
-        torch.empty(0, device=device)
-    except (AssertionError, ImportError, RuntimeError, TypeError) as error:  # torch's differ by device
-        raise InputError(f"the device {device!r} cannot be used here: {error!s:.300}") from error
-    return device
-
-
-def check_count(option: str, value: int | None) -> None:
-    if value is not None and not (isinstance(value, Integral) and value > 0):
-        raise InputError(f"{option} must be a positive whole number, not {value!r}")
 
 
 def check_precision(precision: str) -> None:
@@ -65,7 +49,6 @@ def load_model(
     loader: Any, name: str, device: str | None, dtype: "torch.dtype | str", untrained: str = "", **options: object
 ) -> "transformers.PreTrainedModel":
     """Refuses a checkpoint that lacks weights, unless their names start with `untrained`."""
-    device = checked_device(device)
     options.setdefault("trust_remote_code", False)
     with torch.random.fork_rng(devices=[]):
         model, report = pretrained(loader, name, dtype=dtype, output_loading_info=True, **options)
@@ -74,21 +57,22 @@ def load_model(
             f"'{name}' has no weights for {missing[0]}, so its scores would be random. "
             "Is it another type of ranker, such as bi-encoder, sparse-encoder or prompted?"
         )
-    return model.to(device)
+    return model.to(device or best_device())
 
 
 def load_with_library(
     class_name: str, name: str, device: str | None, dtype: "torch.dtype | str", trust_remote_code: bool
 ) -> "torch.nn.Module":
     """As that class of sentence-transformers loads the name."""
-    device = checked_device(device)
     loader = getattr(require("sentence_transformers", "neural"), class_name, None)
     if loader is None:
         raise cannot_load(name, f"this version of sentence-transformers has no {class_name}")
     transformers.utils.logging.disable_progress_bar()
     try:
         with torch.random.fork_rng(devices=[]):
-            return loader(name, device=device, trust_remote_code=trust_remote_code, model_kwargs={"dtype": dtype})
+            return loader(
+                name, device=device or best_device(), trust_remote_code=trust_remote_code, model_kwargs={"dtype": dtype}
+            )
     except (OSError, ValueError) as error:
         raise cannot_load(name, error) from error
 
@@ -98,10 +82,9 @@ def length_limit(
 ) -> int:
     """The most tokens to read: as many as wanted, or else as the tokenizer and the model allow."""
     positions = _learned_positions(model)
-    check_count("max_length", wanted)
     if wanted is not None:
-        if wanted <= tokenizer.num_special_tokens_to_add():
-            raise InputError(f"max_length {wanted} leaves the model no room for text")
+        if not isinstance(wanted, int) or wanted < 1:
+            raise InputError(f"max_length must be a positive whole number, not {wanted!r}")
         if positions and wanted > positions:
             raise InputError(f"max_length {wanted} is more than the {positions} tokens that the model can read")
         return wanted

@@ -3,7 +3,7 @@
 import copy
 from typing import TypeVar
 
-from rankshap.rankers.neural.loading import checked_device, torch
+from rankshap.rankers.neural.loading import torch
 
 Model = TypeVar("Model", bound=torch.nn.Module)
 
@@ -11,7 +11,7 @@ _HALF = (torch.float16, torch.bfloat16)
 _LARGE_TABLE = 4096  # rows of an embedding, past which it is cheaper to widen only those that are looked up
 
 
-def private_copy(model: Model, device: str | None = None) -> Model:
+def private_copy(model: Model) -> Model:
     """New modules, configs and tokenizers, ready to score. What is done to them does not reach `model`."""
     shared: dict[int, object] = {}
     for weights in model.parameters():
@@ -22,8 +22,7 @@ def private_copy(model: Model, device: str | None = None) -> Model:
         shared |= {id(value): value for value in vars(model).values() if not isinstance(value, dict)}
         if model.backend != "torch":
             shared[id(model.transformers_model)] = model.transformers_model
-    own = ready(copy.deepcopy(model, shared))
-    return own.to(checked_device(device)) if device else own
+    return ready(copy.deepcopy(model, shared))
 
 
 def ready(model: Model) -> Model:

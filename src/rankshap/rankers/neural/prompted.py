@@ -8,15 +8,7 @@ import regex
 from rankshap.errors import InputError
 from rankshap.rankers.base import Pair
 from rankshap.rankers.neural.base import NeuralRanker
-from rankshap.rankers.neural.loading import (
-    length_limit,
-    load_model,
-    load_tokenizer,
-    pretrained,
-    torch,
-    transformers,
-    weights_type,
-)
+from rankshap.rankers.neural.loading import load_model, load_tokenizer, pretrained, torch, transformers, weights_type
 from rankshap.rankers.neural.networks import AnswerNetwork
 from rankshap.rankers.neural.private import ready
 
@@ -39,8 +31,6 @@ class Prompted(NeuralRanker):
     ) -> None:
         if "{query}" not in prompt or "{document}" not in prompt:
             raise InputError("a prompt needs both {query} and {document}")
-        if isinstance(answers, str) or not all(isinstance(answer, str) for answer in answers):
-            raise InputError(f"the answers must be a list of two words, not {answers!r}. In YAML, put them in quotes")
         self.prompt = prompt
         self.answers = list(answers)
         has_encoder = pretrained(transformers.AutoConfig, model, trust_remote_code=trust_remote_code).is_encoder_decoder
@@ -56,8 +46,7 @@ class Prompted(NeuralRanker):
         loader = transformers.AutoModelForSeq2SeqLM if has_encoder else transformers.AutoModelForCausalLM
         loaded = ready(load_model(loader, model, device, weights_type(precision), trust_remote_code=trust_remote_code))
         network = AnswerNetwork(loaded, self._answer_ids)
-        limit = length_limit(loaded, splitter, max_length)
-        super().__init__(model, loaded, splitter, network, limit, precision, batch_tokens)
+        super().__init__(model, loaded, splitter, network, max_length, precision, batch_tokens)
 
     def tokenize(self, pairs: Sequence[Pair]) -> transformers.BatchEncoding:
         fillings = ({"{query}": query, "{document}": text} for query, text in pairs)
@@ -75,7 +64,7 @@ def _first_tokens_of(
     answers: list[str], tokenizer: transformers.PreTrainedTokenizerBase, follow_text: bool
 ) -> list[int]:
     """An answer that follows text starts with a space."""
-    encoded = [tokenizer.encode(" " * follow_text + answer, add_special_tokens=False) for answer in answers]
+    encoded = [tokenizer.encode(" " * follow_text + str(answer), add_special_tokens=False) for answer in answers]
     firsts = [ids[0] for ids in encoded if ids]
     if len(answers) != 2 or len(set(firsts)) != 2:
         raise InputError(f"the answers {answers} must be two words whose first tokens differ")

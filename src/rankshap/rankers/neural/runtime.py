@@ -6,7 +6,7 @@ import numpy as np
 
 from rankshap import progress
 from rankshap.errors import RankerError
-from rankshap.rankers.neural.loading import check_count, torch
+from rankshap.rankers.neural.loading import torch
 from rankshap.rankers.neural.networks import Network
 from rankshap.rankers.neural.onednn import FastLinear
 
@@ -39,7 +39,6 @@ class Runtime:
     """It keeps nothing between calls but the batch size, so several threads can use it at once."""
 
     def __init__(self, name: str, network: Network, pad_id: int, max_length: int, batch_tokens: int | None) -> None:
-        check_count("batch_tokens", batch_tokens)
         self.name = name
         self.network = network
         self.device = next(network.parameters()).device
