@@ -4,6 +4,7 @@ import importlib
 import inspect
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from rankshap.errors import InputError
@@ -88,7 +89,8 @@ def traits_of_entry(entry: object) -> Traits:
     package, _, module = RANKERS.get(kind, kind).partition(":")[0].rpartition(".")
     family = importlib.import_module(package)
     stated = getattr(family, "TRAITS_BY_MODULE", {}).get(module) or getattr(family, "TRAITS", None)
-    return stated or getattr(resolve("ranker", kind, RANKERS), "traits", Traits())
+    traits = stated or getattr(resolve("ranker", kind, RANKERS), "traits", Traits())
+    return replace(traits, gradients=False) if options.get("long_documents") == "maxp" else traits
 
 
 def download_entry(entry: object) -> dict[str, str | None]:

@@ -28,7 +28,7 @@ class MaxP(PairRanker):
     def __init__(self, ranker: PairRanker) -> None:
         self.ranker = ranker
         self.name = ranker.name
-        self.traits = replace(ranker.traits, pointwise=True)
+        self.traits = replace(ranker.traits, pointwise=True, gradients=False)
 
     def cut(self, query: str, documents: list[str]) -> tuple[str, list[str]]:
         return self.ranker.cut(query, documents)[0], documents
