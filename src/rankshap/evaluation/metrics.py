@@ -139,6 +139,3 @@ def evaluate(trial: Trial, metrics: Sequence[str]) -> dict[str, float]:
     for name in metrics:
         scores |= {f"{name}@{at:g}": float(point(trial)) for at, point in metric_traits(name).points.items()}
     return scores
-
-
-LOWER_IS_BETTER = tuple(name for name in METRICS if metric_traits(name).lower_is_better)
