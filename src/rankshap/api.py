@@ -122,7 +122,7 @@ def explain(
             "signal": signal_name,
         }
         texts = texts_of(game, listed, by_ranker, by_rules.mask_query)
-        notes = [*attribution.notes, *by_ranker.notes(), *_cut_notes(texts, query)]
+        notes = [*attribution.notes, *by_ranker.notes(query, listed.shown), *_cut_notes(texts, query)]
         numbers = numbers_of(game, attribution, [document.id for document in listed.shown])
         return Explanation(**numbers, **texts, ranks=ranks, provenance=provenance, notes=notes).attached(game)
 

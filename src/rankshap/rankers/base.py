@@ -60,8 +60,8 @@ class Ranker(ABC):
         """What saved results record. Never a secret."""
         return {"name": self.name}
 
-    def notes(self) -> list[str]:
-        """What a reader of an explanation should know about this ranker."""
+    def notes(self, query: str, documents: Sequence[str]) -> list[str]:
+        """What a reader of this list's explanation should know about the ranker."""
         return []
 
 

@@ -71,8 +71,8 @@ class MaxP(PairRanker):
     def describe(self) -> dict[str, Any]:
         return {**self.ranker.describe(), "long_documents": "maxp"}
 
-    def notes(self) -> list[str]:
-        return self.ranker.notes()
+    def notes(self, query: str, documents: Sequence[str]) -> list[str]:
+        return self.ranker.notes(query, documents)
 
 
 class _BestPassage(PairScorer):

@@ -38,7 +38,6 @@ class BM25(PairRanker):
         self.b = b
         is_path = statistics is not None and not isinstance(statistics, Statistics)
         self._statistics: Any = read_statistics(statistics) if is_path else statistics  # type: ignore[arg-type]
-        self._estimated: set[str] = set()  # of the list that was bound last
         self.index: Any = None
         if collection is not None:
             self.index = self._stated(lambda: collection if hasattr(collection, "search") else _index(collection))
@@ -73,9 +72,6 @@ class BM25(PairRanker):
     def bind(self, query: Pieces, documents: Sequence[Pieces]) -> Scorer:
         index = self.index or self._stated(lambda: _index(pieces.text for pieces in documents))
         tokens_of = index.tokens
-        if isinstance(index, StatedIndex):
-            unlisted = set(filter(index.is_estimated, tokens_of(query.text)))
-            self._estimated = {token for token in unlisted if any(token in tokens_of(each.text) for each in documents)}
         owned = [
             [(token, slot) for piece, slot in zip(pieces.texts, pieces.slots) for token in tokens_of(piece)]
             for pieces in (query, *documents)
@@ -94,13 +90,18 @@ class BM25(PairRanker):
         source = "the documents explained" if size is None else f"a collection of {size:,} documents"
         return {"name": self.name, "k1": self.k1, "b": self.b, "statistics": source, "precision": "float64"}
 
-    def notes(self) -> list[str]:
-        if self._estimated:
-            tokens = ", ".join(sorted(self._estimated))
-            return [f"The collection's statistics lack {tokens}, so BM25 estimates them from the documents at hand."]
-        if self.index or self._statistics:
+    def notes(self, query: str, documents: Sequence[str]) -> list[str]:
+        if not (self.index or self._statistics):
+            return ["BM25's term statistics come from these documents alone, not from a collection."]
+        index = self.index or self._stated(lambda: _index(documents))
+        if not isinstance(index, StatedIndex):
             return []
-        return ["BM25's term statistics come from these documents alone, not from a collection."]
+        unlisted = set(filter(index.is_estimated, index.tokens(query)))
+        tokens = ", ".join(
+            sorted(token for token in unlisted if any(token in index.tokens(text) for text in documents))
+        )
+        note = f"The collection's statistics lack {tokens}, so BM25 estimates them from the documents at hand."
+        return [note] if tokens else []
 
 
 def _index(texts: Any) -> MemoryIndex:

@@ -143,8 +143,8 @@ class Stack(Ranker):
             "depths": self.depths,
         }
 
-    def notes(self) -> list[str]:
-        return list(dict.fromkeys(note for part in self.parts.values() for note in part.notes()))
+    def notes(self, query: str, documents: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys(note for part in self.parts.values() for note in part.notes(query, documents)))
 
 
 def joint_traits(of_parts: Iterable[Traits]) -> Traits:

@@ -69,5 +69,5 @@ class StoredListRanker(ListRanker):
     def describe(self) -> dict[str, object]:
         return self.ranker.describe()
 
-    def notes(self) -> list[str]:
-        return self.ranker.notes()
+    def notes(self, query: str, documents: Sequence[str]) -> list[str]:
+        return self.ranker.notes(query, documents)
