@@ -242,3 +242,13 @@ def shard_minutes(wildcards, calls_ranker=True):
 
 def explainer_loads_ranker(wildcards):
     return PLAN.loads_ranker(wildcards.ranker, wildcards.explainer)
+
+
+def only_with_a_gpu(gpu_model, gpu):
+    """SLURM's plug-in asks for GPUs wherever it finds a `gpu_model`, even as `a100:0`."""
+
+    def of_job(wildcards, **context):
+        has_gpu = gpu is not None and gpu.evaluate(wildcards, **context).value
+        return gpu_model.evaluate(wildcards, **context).value if has_gpu else None
+
+    return of_job
