@@ -61,7 +61,7 @@ experiments:
   - {name: axioms}
   - {name: grem}
   - {name: agreement, ranker: tinybert, dataset: dl19, size: 10}
-  - {name: deepshap, ranker: tinybert, dataset: dl19, size: 10}
+  - {name: deepshap, ranker: tinybert, dataset: dl19, size: 10, budget: 17}
   - {name: randomisation, ranker: tinybert, dataset: dl19, size: 10, queries: 15, budget: 250}
   - {name: known-answers, ranker: tinybert, dataset: dl19, size: 10, queries: 20}
   - {name: sensitivity, ranker: bm25, dataset: dl19, size: 10}
