@@ -8,12 +8,20 @@ from rankshap.estimators.game import Estimate, Game, Moments
 from rankshap.estimators.permutation import affordable_pairs, antithetic_orders, mean_contributions, replicate_sizes
 from rankshap.estimators.surrogate.ensemble import MEMBERS, each_member, pairs_of_walks
 from rankshap.estimators.surrogate.stand_in import Evidence
+from rankshap.features.instance import Instance
+from rankshap.games.budget import SURROGATE_BUDGET
 from rankshap.rankers.scorers import Cost, PairScorer, Scorer, Walker
 from rankshap.rankers.stacks.scorer import StackScorer
 
 _LARGEST_TRAINING_BUDGET = 5000
 _FEWEST_CORRECTING_PAIRS = 16
 _SMALLEST_CALIBRATED_BUDGET = 100
+# Tuned on TinyBERT: the first three on DL 2019, and the last two on TIME's articles.
+_SPREADS = 1.25
+_SPREADS_RANGE = (1.15, 2.0)
+_BUDGET_POWER = 0.12
+_TERMS_IN_A_PASSAGE = 60
+_LENGTH_POWER = 0.4
 
 Fit = Callable[[np.random.Generator], Walker]
 
@@ -35,7 +43,7 @@ def surrogate_of_pairs(game: Game, budget: int, seed: int) -> Estimate:
     spread = Moments()
     for _, values in members:
         spread.add(values)
-    fitted = Estimate(spread.mean, _calibration(training_budget) * np.sqrt(spread.variance), "surrogate")
+    fitted = Estimate(spread.mean, _calibration(training_budget, instance) * np.sqrt(spread.variance), "surrogate")
     if is_corrected:
         return _corrected(game, [stand_in for stand_in, _ in members], fitted, correcting_pairs, seed)
     if budget < _SMALLEST_CALIBRATED_BUDGET:
@@ -57,12 +65,12 @@ def _gather_evidence(game: Game, scorer: Scorer, count: int, seed: int) -> Fit:
     return lambda rng: scorer.with_walkers({name: fit(rng) for name, fit in fits.items()})
 
 
-def _calibration(budget: int) -> float:
-    """Members differ where the evidence leaves the ranker open. The error is this multiple of their spread.
-
-    It was tuned on TinyBERT and DL 2019.
-    """
-    return float(np.clip(1.25 * (250 / budget) ** 0.12, 1.15, 2.0))
+def _calibration(budget: int, instance: Instance) -> float:
+    """Members differ where the evidence leaves the ranker open. The error is this multiple of their spread."""
+    for_budget = np.clip(_SPREADS * (SURROGATE_BUDGET / budget) ** _BUDGET_POWER, *_SPREADS_RANGE)
+    # In a long document each term is seen too seldom, and there the members all fall back on the same guess.
+    for_length = max(instance.sizes.mean() / _TERMS_IN_A_PASSAGE, 1) ** _LENGTH_POWER
+    return float(for_budget * for_length)
 
 
 def _corrected(game: Game, stand_ins: list[Walker], fitted: Estimate, pairs: int, seed: int) -> Estimate:
