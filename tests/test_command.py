@@ -215,3 +215,8 @@ def test_a_read_only_install_with_a_read_only_home(tmp_path):
         [sys.executable, "-c", script], cwd=tmp_path, env=env | {"HOME": str(tmp_path / "home")}, capture_output=True
     )
     assert done.stdout.strip() == b"1.0", done.stderr
+
+
+def test_requests_that_cannot_be_counted_are_said_to_be_so(cli):
+    arguments = "explain --query x --doc x --doc y --ranker http://127.0.0.1:9/rerank --set long_documents=maxp"
+    assert "not known in advance" in cli(*arguments.split(), "--dry-run")

@@ -14,7 +14,7 @@ from rankshap.cli.resume import Folder, digest
 from rankshap.cli.summarise import report_summary
 from rankshap.errors import InputError
 from rankshap.explainers import EXPLAINERS, find_method
-from rankshap.explainers.requests import Requests, most_requests
+from rankshap.explainers.requests import Requests, Uncountable, most_requests
 from rankshap.explainers.traits import traits_of
 from rankshap.explanation import Explanation
 from rankshap.features.analyzers import make_analyzer
@@ -112,7 +112,10 @@ class _Job:
 
     def cost(self, lists: Iterable[Listed]) -> str:
         lists = list(lists)
-        amount = str(self._requests(lists)) if self.ranker.traits.paid else f"at most {self._pairs(lists):,} pairs"
+        try:
+            amount = str(self._requests(lists)) if self.ranker.traits.paid else f"at most {self._pairs(lists):,} pairs"
+        except Uncountable:
+            amount = "a number of requests that is not known in advance (--max-requests caps it)"
         return f"{self.ranker.name} gets {amount}, for {len(lists)} {'query' if len(lists) == 1 else 'queries'}."
 
     def _shown(self, listed: Listed) -> int:

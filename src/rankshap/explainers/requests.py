@@ -38,6 +38,10 @@ _BATCHES_OF_WALKS = 48
 _BATCHES_OF_EXACT_VALUES = 4
 
 
+class Uncountable(InputError):
+    """The number of requests depends on what only the service can tell."""
+
+
 @dataclass(frozen=True)
 class Requests:
     """Upper bounds, for an empty store. Each holds more of what only the service itself can tell.
@@ -166,7 +170,7 @@ def _parts(ranker: object) -> Iterator[Ranker | Traits]:
         for part in ranker.parts.values():
             yield from _parts(part)
     elif ranker.traits.paid and not isinstance(ranker, Endpoint):
-        raise InputError(f"the requests to {ranker.name} cannot be counted, since its passages are not known yet")
+        raise Uncountable(f"the requests to {ranker.name} cannot be counted, since its passages are not known yet")
     else:
         yield ranker
 
