@@ -28,10 +28,10 @@ class TableInstance(Instance):
         is_sparse: for each column, whether NaN stands for a cell that sparse data left out.
     """
 
-    def __init__(self, rows: Rows, background: Rows, named_columns: bool = True) -> None:
+    def __init__(self, rows: Rows, background: Rows) -> None:
         table = as_frame(rows)
         sample = as_frame(background)
-        self.columns = table.columns if named_columns and isinstance(rows, pd.DataFrame) else None
+        self.columns = table.columns if isinstance(rows, pd.DataFrame) else None
         names = [str(name) for name in table.columns]
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise InputError(f"the rows have more than one column called {', '.join(repeated)}")
