@@ -1,3 +1,4 @@
+import json
 import math
 from itertools import combinations
 
@@ -14,8 +15,10 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
+from stages import explain_first_row, plan_of
 
 import rankshap
+from rankshap.datasets.svmlight import read_svmlight
 from rankshap.rankers.tabular import TableRanker
 
 RNG = np.random.default_rng(0)
@@ -253,3 +256,17 @@ def test_absent_cells_are_missing_to_xgboost_and_zero_to_the_others(sparse_file)
     for fitted, expected in list(sparse_models(sparse_file))[:4]:
         found = rankshap.explain_features(matrix[:20], fitted, matrix[20:22])
         np.testing.assert_allclose(found.scores, expected[:20], atol=1e-6)
+
+
+def test_an_svmlight_file_gives_each_model_its_own_predictions(sparse_file, tmp_path):
+    [(features, _)] = read_svmlight([sparse_file])
+    for fitted, expected in sparse_models(sparse_file):
+        found = rankshap.explain_features(features.loc["0"], fitted, features[20:22])
+        np.testing.assert_allclose(found.scores, expected[:20], atol=1e-6)
+
+    dataset = {"name": "v", "svmlight": {"train": [sparse_file], "test": sparse_file, "background": 2}}
+    ranker = {"name": "x", "type": "table-model", "model": str(saved(fitted, tmp_path))}
+    explain_first_row(plan_of(datasets=[dataset], rankers=[ranker]), tmp_path)
+    for listed in json.loads((tmp_path / "lists.json").read_text())["lists"]:
+        rows = [features.index.get_loc((listed["query_id"], doc_id)) for doc_id in listed["scores"]]
+        np.testing.assert_allclose(list(listed["scores"].values()), expected[rows], atol=1e-6)

@@ -85,7 +85,8 @@ def test_svmlight_equals_scikit_learn(saved, tmp_path):
     (plain := tmp_path / "plain").write_text(text)
     matrix, grades = load_svmlight_file(str(plain))
     (ours,) = read_svmlight([saved("test.txt", text)])
-    np.testing.assert_array_equal(ours.features, matrix.toarray())
+    np.testing.assert_array_equal(ours.features.fillna(0), matrix.toarray())
+    np.testing.assert_array_equal(ours.features.isna(), matrix.toarray() == 0)
     assert ours.grades.tolist() == grades.tolist() and ours.features.index[0] == ("1", "a")
 
 

@@ -16,7 +16,10 @@ _DOC_ID = regex.compile(r"(?i)doc_?id\s*[=:]\s*(\S+)")
 
 
 class Vectors(NamedTuple):
-    """Features are indexed by query id and document id. Columns are the file's feature numbers."""
+    """Features are indexed by query id and document id. Columns are the file's feature numbers.
+
+    Where lines leave cells out, the columns are sparse and those cells NaN, since XGBoost takes them as missing.
+    """
 
     features: pd.DataFrame
     grades: pd.Series
@@ -31,13 +34,16 @@ def read_svmlight(paths: Sequence[PathLike]) -> list[Vectors]:
     numbers = {number for rows in parsed for _, _, cells in rows for number in cells}
     first, last = min(1, *numbers, 1), max(numbers, default=1)
     check_limit("features", last)
+    leaves_cells_out = any(len(cells) < last - first + 1 for rows in parsed for _, _, cells in rows)
     tables = []
     for rows in parsed:
-        matrix = np.zeros((len(rows), last - first + 1))
+        matrix = np.full((len(rows), last - first + 1), np.nan)
         for row, (_, _, cells) in zip(matrix, rows):
             row[np.fromiter(cells, int) - first] = list(cells.values())
         index = pd.MultiIndex.from_tuples([ids for ids, _, _ in rows], names=["query_id", "doc_id"])
         features = pd.DataFrame(matrix, index, [str(number) for number in range(first, last + 1)])
+        if leaves_cells_out:
+            features = features.astype(pd.SparseDtype(float))
         tables.append(Vectors(features, pd.Series([grade for _, grade, _ in rows], index)))
     return tables
 
