@@ -12,7 +12,6 @@ rankers:
     model: cross-encoder/ms-marco-TinyBERT-L2-v2
     precision: float32
     datasets: [dl19]
-    queries: 32
     budget: 100
 sizes: [10]
 explainers:
