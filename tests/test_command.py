@@ -127,7 +127,7 @@ def test_query_ids_cannot_leave_the_folder(cli, tmp_path):
 def test_the_cost_of_the_papers_grid(cli):
     # Per query and budget: 130 documents, scored once for each neural ranker and by four explainers for BM25.
     calls = 250 * 5000 * 130 * (5 + 2 * 4)
-    assert f"At most {calls:,} ranker calls" in cli("cost", "--configfile", "paper", "--no-timing")
+    assert f"at most {calls:,} ranker calls" in cli("cost", "--configfile", "paper", "--no-timing")
 
 
 RERANKER = """

@@ -1,5 +1,6 @@
 """Rankers that see more than one pair, against brute force."""
 
+import sys
 import threading
 
 import numpy as np
@@ -254,3 +255,10 @@ def test_progress_is_reported_and_the_work_can_be_cancelled(ranker):
         with pytest.raises(rankshap.Cancelled):
             explain(instance, ranker, budget=50, progress=stop, cancel=cancel)
         assert reports[-1][:2] == (stage, 0)
+
+
+def test_a_function_whose_library_takes_only_plain_strings():
+    def strict(pairs):
+        return tangled([(query, sys.intern(text)) for query, text in pairs])
+
+    assert explain(SMALL, strict).attributions.equals(explain(SMALL, tangled).attributions)

@@ -71,7 +71,7 @@ class LuceneIndex:
         return self._tokens(text)
 
     def analyze(self, text: str) -> list[str]:
-        return self._analyzer.analyze(text).toArray()
+        return self._analyzer.analyze(str(text)).toArray()  # pyjnius refuses a subclass of str
 
     def document_frequency(self, token: str) -> int:
         return self._reader.docFreq(self._term("contents", token))

@@ -54,6 +54,7 @@ class FunctionRanker(OpaqueRanker):
         self.function = function
         self.batch_size = batch_size
         self.name = name_of(function)
+        self._needs_plain_strings = False
 
     def score_encoded(self, inputs: list[Pair], rounded: bool) -> np.ndarray:
         scores = []
@@ -70,10 +71,21 @@ class FunctionRanker(OpaqueRanker):
         return self.score_call(list(pairs))
 
     def _call(self, pairs: list[Pair]) -> np.ndarray:
-        returned = self.function(list(pairs))  # a copy, which the function may sort in place
+        returned = self._answer(pairs)
         if isinstance(returned, pd.Series):
             returned = _by_label(returned, [document for _, document in pairs])
         return checked_scores(self.name, returned, len(pairs), pairs.__getitem__)
+
+    def _answer(self, pairs: list[Pair]) -> object:
+        """Compiled libraries, such as spaCy and Pyserini, refuse a subclass of `str`, which a document is."""
+        if not self._needs_plain_strings:
+            try:
+                return self.function(list(pairs))  # a copy, which the function may sort in place
+            except TypeError as error:
+                if not any(kind.__name__ in str(error) for kind in {type(document) for _, document in pairs} - {str}):
+                    raise
+                self._needs_plain_strings = True
+        return self.function([(query, str(document)) for query, document in pairs])
 
 
 class ListFunction(ListRanker):
