@@ -144,6 +144,13 @@ def test_a_stack_of_computed_signals_is_walked():
     assert found.ranker_calls == plain.ranker_calls
 
 
+def test_a_stack_of_computed_signals_keeps_a_budget_that_is_too_small_for_walks():
+    query, documents = rankshap.example()
+    documents = {key: {"text": text, "clicks": len(text)} for key, text in documents.items()}
+    found = rankshap.explain(query, documents, Stack({"bm25": "bm25", "clicks": "field:clicks"}), budget=30)
+    assert found.provenance["estimator"] == "surrogate" and 250 < found.ranker_calls <= 300
+
+
 def shapley(names, scores_of, value):
     full, m = scores_of(set(names)), len(names)
     worth = {

@@ -61,12 +61,10 @@ def replicate_sizes(pairs: int, worlds: int = 1) -> tuple[int, int]:
 def permutation(game: Game, budget: int, seed: int) -> Estimate:
     pairs = affordable_pairs(game, budget)
     if not pairs:
-        needed = (
-            2
-            + ceil(2 * pairs_per_walk(game) / game.instance.n_documents)
-            + (game.probing_calls or 0) // game.instance.n_documents
+        needed = 2 + ceil(2 * pairs_per_walk(game) / game.instance.n_documents) + game.probing_coalitions
+        raise InputError(
+            f"one walk and its reverse need a budget of {needed:,} here, not {budget + game.probing_coalitions:,}"
         )
-        raise InputError(f"one walk and its reverse need a budget of {needed:,} here, not {budget:,}")
     return walks(game, min(pairs, pairs_within_the_rules_time(game)), seed)
 
 

@@ -5,7 +5,6 @@ A budget of B lets each signal score B times as many pairs as there are document
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from math import ceil
 
 import numpy as np
 
@@ -68,7 +67,7 @@ def held_to(game: Game, budget: int, masks: bool = True) -> Iterator[int]:
     costs_exactness = is_exact_within(m, budget) and not is_exact_within(m, max(budget - _MOST_PROBES, 1))
     if masks and not costs_exactness and budget * k >= _SMALLEST_PROBED_BUDGET * min(k, 10):
         _probe(game)
-    left = max(budget - ceil((game.probing_calls or 0) / k), 1)
+    left = max(budget - game.probing_coalitions, 1)
     game.allow((left - 1) * k)
     progress.begin("scoring", (left - 1) * k)
     try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 
@@ -68,6 +69,11 @@ class Game:
     def calls(self) -> int:
         """The pairs scored, with those of any work that was taken from memory."""
         return sum(world.calls for world in self._worlds) + (self.memory.borrowed_calls if self.memory else 0)
+
+    @property
+    def probing_coalitions(self) -> int:
+        """How much of a budget the probes have taken."""
+        return ceil((self.probing_calls or 0) / self.instance.n_documents)
 
     def allow(self, pairs: int | None) -> None:
         """From now on each signal may score only so many pairs."""

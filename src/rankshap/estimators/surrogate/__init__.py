@@ -6,6 +6,7 @@ from rankshap.estimators.surrogate.of_lists import surrogate_of_lists
 from rankshap.estimators.surrogate.of_pairs import surrogate_of_pairs
 
 _SMALLEST_BUDGET = 3
+_SMALLEST_CALIBRATED_BUDGET = 100
 
 
 def surrogate(game: Game, budget: int, seed: int) -> Estimate:
@@ -16,4 +17,7 @@ def surrogate(game: Game, budget: int, seed: int) -> Estimate:
     if budget < _SMALLEST_BUDGET:
         raise InputError(f"the budget must leave at least {_SMALLEST_BUDGET} coalitions to score, not {budget}")
     route = surrogate_of_pairs if game.worlds[0].by_pair else surrogate_of_lists
-    return route(game, budget, seed)
+    found = route(game, budget, seed)
+    if budget + game.probing_coalitions < _SMALLEST_CALIBRATED_BUDGET:
+        found.notes = (f"Below a budget of {_SMALLEST_CALIBRATED_BUDGET}, the errors are a rough guide only.",)
+    return found

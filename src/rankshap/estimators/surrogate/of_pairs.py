@@ -15,7 +15,6 @@ from rankshap.rankers.stacks.scorer import StackScorer
 
 _LARGEST_TRAINING_BUDGET = 5000
 _FEWEST_CORRECTING_PAIRS = 16
-_SMALLEST_CALIBRATED_BUDGET = 100
 # Tuned on TinyBERT: the first three on DL 2019, and the last two on TIME's articles.
 _SPREADS = 1.25
 _SPREADS_RANGE = (1.15, 2.0)
@@ -46,14 +45,14 @@ def surrogate_of_pairs(game: Game, budget: int, seed: int) -> Estimate:
     fitted = Estimate(spread.mean, _calibration(training_budget, instance) * np.sqrt(spread.variance), "surrogate")
     if is_corrected:
         return _corrected(game, [stand_in for stand_in, _ in members], fitted, correcting_pairs, seed)
-    if budget < _SMALLEST_CALIBRATED_BUDGET:
-        fitted.notes = (f"Below a budget of {_SMALLEST_CALIBRATED_BUDGET}, the errors are a rough guide only.",)
     return fitted
 
 
 def _gather_evidence(game: Game, scorer: Scorer, count: int, seed: int) -> Fit:
     """In a stack each costly signal gets a network of its own, and the others are computed along the walks."""
     if isinstance(scorer, PairScorer):
+        if scorer is not game.worlds[0] and not scorer.caches:  # a signal is asked for its two ends once more
+            count = max(count - 2 * game.instance.n_documents, 1)
         return Evidence(game, scorer, count, seed).fit
     assert isinstance(scorer, StackScorer)
     is_all_computed = all(part.cost is Cost.COMPUTED for part in game.worlds[0].metered())
