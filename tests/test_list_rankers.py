@@ -1,5 +1,6 @@
 """Rankers that see more than one pair, against brute force."""
 
+import copy
 import sys
 import threading
 
@@ -63,8 +64,10 @@ def test_a_list_ranker_equals_brute_force(seed):
         make_ranker(best_first, returns="order"),
         lambda query, documents: {each.id: score for each, score in zip(documents, minus_rank(query, documents))},
         lambda query, documents: pd.Series(minus_rank(query, documents)).sort_values(),
+        lambda query, documents: [copy.deepcopy(documents[at]) for at in best_first(query, documents)],
+        lambda query, documents: list(zip(documents, minus_rank(query, documents)))[::-1],
     ],
-    ids=["documents", "ids", "positions", "scores by id", "a sorted Series"],
+    ids=["documents", "ids", "positions", "scores by id", "a sorted Series", "copies", "documents with scores"],
 )
 def test_every_way_to_give_an_order(ranker):
     query, documents = SMALL
@@ -262,3 +265,8 @@ def test_a_function_whose_library_takes_only_plain_strings():
         return tangled([(query, sys.intern(text)) for query, text in pairs])
 
     assert explain(SMALL, strict).attributions.equals(explain(SMALL, tangled).attributions)
+
+
+def test_scores_by_id_are_not_taken_for_scores_by_position():
+    found = explain(("", {2: "c c c", 0: "a", 1: "b b"}), lambda query, documents: {0: 5.0, 1: 7.0, 2: 6.0})
+    assert found.scores.to_dict() == {2: 6, 0: 5, 1: 7}

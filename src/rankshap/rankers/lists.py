@@ -98,7 +98,7 @@ class ListScorer(Scorer):
         could_be_positions = set(given - given.min()) == set(range(k)) and given.min() in (0, 1)
         if k < 3 or any(self.ranker.surroundings) or not (is_sorted or could_be_positions):
             return self
-        shuffle = _telling_shuffle(given)
+        shuffle = _telling_shuffle(given) if could_be_positions else np.roll(np.arange(k), 1)
         again = self.ask(instance, np.ones(instance.n_features, bool), self.given_order[shuffle])
         if np.allclose(again, given[shuffle]):
             return self

@@ -72,7 +72,7 @@ class FunctionRanker(OpaqueRanker):
 
     def _call(self, pairs: list[Pair]) -> np.ndarray:
         returned = self._answer(pairs)
-        if isinstance(returned, pd.Series):
+        if isinstance(returned, pd.Series) and set(returned.index) != set(range(len(pairs))):
             returned = _by_label(returned, [document for _, document in pairs])
         return checked_scores(self.name, returned, len(pairs), pairs.__getitem__)
 
@@ -104,8 +104,10 @@ class ListFunction(ListRanker):
 
     def score_list(self, query: str, documents: list[Document]) -> np.ndarray:
         returned = self.function(query, list(documents))
+        if isinstance(returned, list) and returned and all(map(_is_scored_document, returned)):
+            returned = {document.id: score for document, score in returned}
         if isinstance(returned, Mapping):
-            returned = pd.Series(returned)
+            returned = pd.Series(list(returned.values()), pd.Index(list(returned), dtype=object))
         if isinstance(returned, pd.Series) and self.returns == "scores" and returned.dtype.kind in "biuf":
             returned = _by_label(returned, documents)
         elif isinstance(returned, Iterable) and not hasattr(returned, "detach"):
@@ -117,16 +119,15 @@ class ListFunction(ListRanker):
         return checked_scores(self.name, returned, len(documents), lambda i: (query, documents[i]))
 
     def _positions(self, order: list[object], documents: list[Document]) -> list[int]:
-        if all(isinstance(each, Document) for each in order):
-            position_of: dict[object, int] = {id(document): at for at, document in enumerate(documents)}
-            keys: list[object] = [id(each) for each in order]
-        else:
+        position_of: dict[object, int] = {id(document): at for at, document in enumerate(documents)}
+        keys: list[object] = [id(each) for each in order]
+        if not position_of.keys() >= set(keys):
             position_of = {document.id: at for at, document in enumerate(documents)}
-            keys = order
+            keys = [each.id if isinstance(each, Document) else each for each in order]
             by_position: dict[object, int] = {at: at for at in range(len(documents))}
             if not position_of.keys() >= set(keys):
                 position_of = by_position
-            elif by_position.keys() >= set(keys) and any(position_of[key] != key for key in keys):
+            elif keys == order and by_position.keys() >= set(keys) and any(position_of[key] != key for key in keys):
                 raise RankerError(
                     f"ranker '{self.name}' returns numbers that could be ids or positions: return documents"
                 )
@@ -136,6 +137,10 @@ class ListFunction(ListRanker):
         if len(set(keys)) < len(keys):
             raise RankerError(f"ranker '{self.name}' returned an order that holds a document twice")
         return [position_of[key] for key in keys]
+
+
+def _is_scored_document(item: object) -> bool:
+    return isinstance(item, tuple) and len(item) == 2 and isinstance(item[0], Document)
 
 
 def minus_ranks(best_first: list[int], count: int) -> np.ndarray:
