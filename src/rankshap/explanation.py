@@ -13,6 +13,7 @@ from rankshap.errors import InputError, require
 from rankshap.explainers.duel import duel
 from rankshap.features.analyzers import Span, porter, written_form
 from rankshap.features.documents import DocId, Document
+from rankshap.features.text import spans_between
 from rankshap.games.budget import SURROGATE_BUDGET
 from rankshap.games.build import Rules, list_game, whole_list
 from rankshap.games.game import Game
@@ -97,8 +98,7 @@ class Explanation(Result):
         found = {self.query: self.query_spans}
         for doc_id, text in self.documents.items():
             for first, last in text.extents.values() if isinstance(text, Document) else [(0, len(text))]:
-                inside = [span for span in self.spans[doc_id] if first <= span[0] < last]
-                found[text[first:last]] = [(start - first, min(end, last) - first, term) for start, end, term in inside]
+                found[text[first:last]] = spans_between(self.spans[doc_id], first, last)
         return found
 
     def _live_game(self, ranker: Any) -> Game:

@@ -73,6 +73,3 @@ def attribute(game: Game, method: Method, settings: Settings, **options: Any) ->
     if attribution.values.shape != (instance.n_features,) or not np.isfinite(attribution.values).all():
         raise InputError(f"explainer '{name}' must give one finite number for each of {instance.n_features} features")
     return attribution
-
-
-CONTROLS = tuple(filter(is_control, EXPLAINERS))

@@ -8,9 +8,10 @@ import numpy as np
 
 from rankshap.errors import InputError
 from rankshap.estimators.surrogate.design import pairs_per_query
+from rankshap.estimators.surrogate.of_pairs import LARGEST_TRAINING_BUDGET
 from rankshap.explainers.traits import ExplainerTraits
 from rankshap.features.analyzers import Analyzer, words
-from rankshap.games.budget import is_exact_within, usual_budget
+from rankshap.games.budget import MOST_PROBES, SMALLEST_PROBED_BUDGET, is_exact_within, usual_budget
 from rankshap.rankers import ranker_of_entry, traits_of_entry
 from rankshap.rankers.base import Ranker, Traits
 from rankshap.rankers.endpoint.cutting import is_long, most_cutting_requests
@@ -29,10 +30,7 @@ _ASSUMED_TERMS = 2000
 _ASSUMED_FIELDS = 10
 # Bounds on what the games and the estimators do. Tests hold them against real counts.
 _OPENING_REQUESTS = 3  # a server may reveal its protocol, a changed one is asked twice, and a stack ranks twice
-_PROBED_LISTS = 7
 _PROBED_PAIRS = 16
-_SMALLEST_PROBED_BUDGET = 11
-_LARGEST_TRAINING_BUDGET = 5000
 _COALITIONS_PER_UNIT_OF_BUDGET = 4
 _BATCHES_OF_WALKS = 48
 _BATCHES_OF_EXACT_VALUES = 4
@@ -131,14 +129,14 @@ def most_requests(
         if not explainer.masks:
             total += ranking + _exactly(per_list)
         elif by == "signals":
-            total += ranking + _exactly((2 ** len(parts) + _PROBED_LISTS) * per_list)
+            total += ranking + _exactly((2 ** len(parts) + MOST_PROBES) * per_list)
         elif by == "fields":
-            total += ranking * (min(2**shape.fields, budget or 2**_ASSUMED_FIELDS) + _PROBED_LISTS)
+            total += ranking * (min(2**shape.fields, budget or 2**_ASSUMED_FIELDS) + MOST_PROBES)
         else:
             pair_budget = budget or usual_budget(Cost.COSTLY, True, shape.shown, used_estimator, tolerance)
             list_budget = budget or usual_budget(Cost.COSTLY, False, shape.shown, used_estimator, tolerance)
-            as_lists = as_pairs = (min(list_budget, 2**shape.terms) + _PROBED_LISTS) * per_list
-            is_probed = endpoint.pointwise or pair_budget >= _SMALLEST_PROBED_BUDGET
+            as_lists = as_pairs = (min(list_budget, 2**shape.terms) + MOST_PROBES) * per_list
+            is_probed = endpoint.pointwise or pair_budget >= SMALLEST_PROBED_BUDGET
             if is_probed and not is_of_lists and not is_exact_within(shape.terms, pair_budget):
                 as_pairs = _of_pairs(
                     endpoint, shape, _Spending(pair_budget, used_estimator or explainer.design, tolerance)
@@ -240,12 +238,12 @@ def _of_pairs(endpoint: Endpoint, shape: _Shape, spending: _Spending) -> int:
         return before + min(sampled, queries * calls + ceil(pairs / batch_size))
     if spending.route not in ("auto", "surrogate"):
         return before + sampled
-    trained = max(min(budget, _LARGEST_TRAINING_BUDGET) - 2, 1) * shape.shown
+    trained = max(min(budget, LARGEST_TRAINING_BUDGET) - 2, 1) * shape.shown
     fitting = ceil(trained / pairs_per_query(trained, shape.query_terms, batch_size))
-    if spending.tolerance is not None or budget > _LARGEST_TRAINING_BUDGET:
+    if spending.tolerance is not None or budget > LARGEST_TRAINING_BUDGET:
         fitting = ceil(pairs / pairs_per_query(0, shape.query_terms, batch_size)) + tries
-    if budget > _LARGEST_TRAINING_BUDGET:
-        fitting += walking(budget - _LARGEST_TRAINING_BUDGET)
+    if budget > LARGEST_TRAINING_BUDGET:
+        fitting += walking(budget - LARGEST_TRAINING_BUDGET)
     if count_of_masked_pairs(shape.sizes[: shape.shown]) <= pairs:  # then every one of them may be scored
         fitting = max(fitting, queries * _BATCHES_OF_EXACT_VALUES + ceil(pairs / batch_size))
     return before + fitting + parts - 1

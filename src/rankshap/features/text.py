@@ -103,6 +103,11 @@ def _checked_spans(text: str, analyzer: Analyzer) -> list[Span]:
     return spans
 
 
+def spans_between(spans: Sequence[Span], first: int, last: int) -> list[Span]:
+    """One field's spans, counted from its start and without the separator after it."""
+    return [(start - first, min(end, last) - first, term) for start, end, term in spans if first <= start < last]
+
+
 def segments(text: str, spans: Sequence[Span]) -> Iterator[tuple[str, str | None]]:
     """The whole text as (piece, term); the term is None outside the spans."""
     at = 0

@@ -22,8 +22,8 @@ PAPER_BUDGET = 5000
 _COMPUTED_PAIRS = 2_000_000
 _MOST_FEATURES_SOLVED_EXACTLY = 10  # for signals and fields
 _REPEATS_OF_A_NOISY_RANKER = 3
-_MOST_PROBES = 4 + _REPEATS_OF_A_NOISY_RANKER  # coalitions
-_SMALLEST_PROBED_BUDGET = _MOST_PROBES + 4
+MOST_PROBES = 4 + _REPEATS_OF_A_NOISY_RANKER  # coalitions
+SMALLEST_PROBED_BUDGET = MOST_PROBES + 4
 
 
 def usual_budget(cost: Cost, by_pair: bool, documents: int, estimator: str | None, tolerance: float | None) -> int:
@@ -39,7 +39,7 @@ def usual_budget(cost: Cost, by_pair: bool, documents: int, estimator: str | Non
 def default_budget(game: Game, estimator: str | None, tolerance: float | None) -> int:
     instance = game.instance
     if instance.unit != "word":
-        exact = 2 ** min(instance.n_features, _MOST_FEATURES_SOLVED_EXACTLY) + _MOST_PROBES
+        exact = 2 ** min(instance.n_features, _MOST_FEATURES_SOLVED_EXACTLY) + MOST_PROBES
         return TABLE_BUDGET if instance.unit == "feature" else max(exact, SURROGATE_BUDGET)
     if estimator is not None and has_an_order(game):
         _probe(game)
@@ -64,8 +64,8 @@ def held_to(game: Game, budget: int, masks: bool = True) -> Iterator[int]:
     """
     k, m = game.instance.n_documents, game.instance.n_features
     check_limit("budget x documents", budget * k)
-    costs_exactness = is_exact_within(m, budget) and not is_exact_within(m, max(budget - _MOST_PROBES, 1))
-    if masks and not costs_exactness and budget * k >= _SMALLEST_PROBED_BUDGET * min(k, 10):
+    costs_exactness = is_exact_within(m, budget) and not is_exact_within(m, max(budget - MOST_PROBES, 1))
+    if masks and not costs_exactness and budget * k >= SMALLEST_PROBED_BUDGET * min(k, 10):
         _probe(game)
     left = max(budget - game.probing_coalitions, 1)
     game.allow((left - 1) * k)

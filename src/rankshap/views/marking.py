@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rankshap.features.analyzers import Span, written_form
 from rankshap.features.documents import DocId, Document
 from rankshap.features.given import ID_FIELDS, is_missing
-from rankshap.features.text import segments
+from rankshap.features.text import segments, spans_between
 from rankshap.results.result import Result
 
 
@@ -35,8 +35,7 @@ def text_fields(result: Result, doc_id: DocId) -> dict[str, list[Marked]]:
         return {"": marked_pieces(document, spans)}
     fields = {}
     for name, (first, last) in document.extents.items():
-        inside = [(start - first, min(end, last) - first, term) for start, end, term in spans if first <= start < last]
-        fields[name] = marked_pieces(document[first:last], inside)
+        fields[name] = marked_pieces(document[first:last], spans_between(spans, first, last))
     return fields
 
 

@@ -13,7 +13,7 @@ from rankshap.benchmark.experiments.paper import METHODS, printed
 from rankshap.benchmark.games import Games, Listed, top
 from rankshap.benchmark.job import Job, progress
 from rankshap.evaluation.metrics import TOP_TERMS, Trial, fidelity
-from rankshap.explainers import CONTROLS, attribute
+from rankshap.explainers import EXPLAINERS, attribute, is_control
 from rankshap.explainers.listwise import approx_ndcg, approx_ranks
 from rankshap.explainers.problem import Attribution, Settings
 from rankshap.explainers.ranklime import fit_linear_ranker
@@ -25,7 +25,7 @@ from rankshap.measures.orders import document_discounts
 
 Choice = tuple[str, str]
 DEFAULT = ("default", "as specified")
-_ALL = (*METHODS, *CONTROLS)
+_ALL = (*METHODS, *filter(is_control, EXPLAINERS))
 _SCORING: dict[str, tuple[Any, ...]] = {
     "ties": ("count 0", "broken by input order"),
     "x": ("presence", "frequency"),

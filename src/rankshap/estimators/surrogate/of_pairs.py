@@ -13,7 +13,7 @@ from rankshap.games.budget import SURROGATE_BUDGET
 from rankshap.rankers.scorers import Cost, PairScorer, Scorer, Walker
 from rankshap.rankers.stacks.scorer import StackScorer
 
-_LARGEST_TRAINING_BUDGET = 5000
+LARGEST_TRAINING_BUDGET = 5000
 _FEWEST_CORRECTING_PAIRS = 16
 # Tuned on TinyBERT: the first three on DL 2019, and the last two on TIME's articles.
 _SPREADS = 1.25
@@ -28,9 +28,9 @@ Fit = Callable[[np.random.Generator], Walker]
 def surrogate_of_pairs(game: Game, budget: int, seed: int) -> Estimate:
     instance = game.instance
     empty = game.empty_scores[0]
-    correcting_pairs = affordable_pairs(game, budget - _LARGEST_TRAINING_BUDGET)
+    correcting_pairs = affordable_pairs(game, budget - LARGEST_TRAINING_BUDGET)
     is_corrected = correcting_pairs >= _FEWEST_CORRECTING_PAIRS
-    training_budget = _LARGEST_TRAINING_BUDGET if is_corrected else budget
+    training_budget = LARGEST_TRAINING_BUDGET if is_corrected else budget
     fit = _gather_evidence(game, game.worlds[0], (training_budget - 2) * instance.n_documents, seed)
     pairs = pairs_of_walks(game, budget)
 

@@ -10,7 +10,7 @@ from numba import njit
 from rankshap.features.documents import DocId
 from rankshap.features.instance import Instance
 from rankshap.rankers.lists import ListScorer
-from rankshap.rankers.scorers import Cost, PairScorer, Scorer, Walker
+from rankshap.rankers.scorers import Cost, Scorer, Walker
 from rankshap.rankers.stacks.rules import Rule, Table
 from rankshap.rankers.stacks.stages import passing, reranked
 
@@ -107,9 +107,6 @@ class StackScorer(Scorer):
             return _as_lists(orders, self.empty_scores(instance, name), steps, *instance.holders)
 
         return self.combine(scores_of, self.plan.others, self.deciding).reshape(*orders.shape, -1)
-
-    def pair_parts(self) -> dict[str, PairScorer]:
-        return {name: part for name in self.deciding if isinstance(part := self.parts[name], PairScorer)}
 
     def with_walkers(self, walkers: Mapping[str, Walker]) -> "StackScorer":
         """The same stack, whose walks ask these in place of the parts of the same names."""
