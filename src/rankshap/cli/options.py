@@ -9,12 +9,14 @@ from typing import Any
 from rich.console import Console
 
 from rankshap.errors import InputError
+from rankshap.explainers import EXPLAINERS
 from rankshap.explanation import Explanation
 from rankshap.rankers import make_ranker
 from rankshap.rankers.base import Ranker
 from rankshap.views.terminal import show
 
 SUFFIXES = (".html", ".json", ".csv")
+_HOW = ("method", "budget", "tolerance", "estimator", "measure", "analyzer", "seed", "by", "signal", "mask_query")
 
 
 def setting(text: str) -> tuple[str, Any]:
@@ -60,6 +62,31 @@ def add_ranker(parser: argparse.ArgumentParser, default: str | None) -> None:
 
 def chosen_ranker(arguments: argparse.Namespace) -> Ranker:
     return make_ranker(arguments.ranker, **dict(arguments.set))
+
+
+def add_how(parser: argparse.ArgumentParser) -> None:
+    how = parser.add_argument_group("how to explain")
+    how.add_argument("--by", choices=["words", "signals", "fields"], default="words", help="what gets the credit")
+    how.add_argument("--signal", metavar="NAME", help="the words of this one signal of a stack")
+    how.add_argument("--method", default="rankshap", help=f"{', '.join(EXPLAINERS)}, or module:function")
+    how.add_argument(
+        "--budget", type=positive, help="ranker calls for each document (default: 250 for a neural ranker)"
+    )
+    how.add_argument("--tolerance", type=float, help="stop once no standard error is larger")
+    how.add_argument("--estimator", default="auto", help="auto, surrogate, permutation, kernel or exact")
+    how.add_argument("--measure", default="ndcg", help="ndcg, ndcg@5, rr, precision@3, ...")
+    how.add_argument(
+        "--analyzer", default="words", help="words, sentences, a language such as german, or module:function"
+    )
+    how.add_argument(
+        "--mask-query", action=argparse.BooleanOptionalAction, default=True, help="delete words from the query too"
+    )
+    how.add_argument("--seed", type=int, default=0)
+
+
+def chosen_how(arguments: argparse.Namespace) -> dict[str, Any]:
+    """As arguments of `explain`."""
+    return {name: getattr(arguments, name) for name in _HOW}
 
 
 def check_outputs(paths: list[Path]) -> None:
