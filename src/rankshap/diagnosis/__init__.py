@@ -1,0 +1,1 @@
+"""From a judged run to where it fails, and to confirmed causes."""

@@ -1,0 +1,1 @@
+"""Changes to a query and its documents, and what the real ranker makes of them."""

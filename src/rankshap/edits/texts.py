@@ -1,0 +1,48 @@
+"""Deleting words and phrases from a text, as masking does: each word goes with the punctuation and space after it."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
+
+from rankshap.errors import InputError
+from rankshap.features.analyzers import Span, words
+
+_TEXTS_REMEMBERED = 256  # one search edits the same few texts many times
+_LONGEST_REMEMBERED_TEXT = 2000
+
+_remembered_words = lru_cache(maxsize=_TEXTS_REMEMBERED)(words)
+
+
+def word_spans(text: str) -> Sequence[Span]:
+    return _remembered_words(str(text)) if len(text) <= _LONGEST_REMEMBERED_TEXT else words(text)
+
+
+def phrase_terms(phrase: str) -> tuple[str, ...]:
+    if not isinstance(phrase, str) or not phrase.strip():
+        raise InputError(f"a word or a phrase to drop must be a text that is not empty, not {phrase!r:.60}")
+    return tuple(term for _, _, term in words(phrase))
+
+
+def without_phrases(text: str, phrases: Collection[tuple[str, ...]]) -> str:
+    """Each phrase is given as its terms."""
+    spans = word_spans(text)
+    terms = tuple(term for _, _, term in spans)
+    wanted = set(phrases)
+    found = [
+        (spans[at][0], spans[at + length - 1][1])
+        for length in set(map(len, wanted))
+        for at in range(len(terms) - length + 1)
+        if terms[at : at + length] in wanted
+    ]
+    return without_extents(text, found)
+
+
+def without_extents(text: str, extents: Iterable[tuple[int, int]]) -> str:
+    """The extents may overlap. One at the end takes the space before it along."""
+    kept = []
+    at = 0
+    for start, end in sorted(extents):
+        kept.append(text[at:start])
+        at = max(at, end)
+    if not kept:
+        return text
+    return "".join(kept) + text[at:] if at < len(text) else "".join(kept).rstrip()
