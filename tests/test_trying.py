@@ -1,0 +1,72 @@
+"""An edit tried on a whole run."""
+
+import ir_measures
+import numpy as np
+import pytest
+import scipy.stats
+
+import rankshap
+from rankshap.datasets import open_source
+from rankshap.datasets.collection import Collection
+from rankshap.diagnosis.trying import try_on_run
+from rankshap.edits.edit import Edit
+from rankshap.edits.ranked_list import RankedList
+from rankshap.evaluation.judged import Metric, paired_change
+
+
+@pytest.fixture(scope="module")
+def embedded():
+    return Collection(open_source({"name": "embedded"}))
+
+
+def test_the_change_is_that_of_ranking_the_edited_run_afresh(embedded):
+    bm25 = embedded.ready(rankshap.make_ranker("bm25"))
+    candidates = embedded.candidates(embedded.queries, 30)
+    qrels = {key: {doc_id: int(grade) for doc_id, grade in grades.items()} for key, grades in embedded.qrels.items()}
+
+    def ndcg(change):
+        run = {
+            key: dict(zip(texts, bm25([(embedded.queries[key], change(text)) for text in texts.values()]).tolist()))
+            for key, texts in candidates.items()
+        }
+        found = {each.query_id: each.value for each in (ir_measures.nDCG @ 10).iter_calc(qrels, run)}
+        return np.array([found[key] for key in candidates])
+
+    lists = {key: RankedList(embedded.queries[key], texts, bm25) for key, texts in candidates.items()}
+    trial = try_on_run(Edit.of_text("shorten", lambda text: text[:150]), lists, embedded.qrels)
+    before, after = ndcg(str), ndcg(lambda text: text[:150])
+    assert trial.by_query["change"].to_numpy() == pytest.approx(after - before)
+    margin = scipy.stats.t.ppf(0.975, 9) * (after - before).std(ddof=1) / 10**0.5
+    effect = after.mean() - before.mean()
+    assert effect != 0
+    assert trial.change[:5] == pytest.approx((before.mean(), after.mean(), effect, effect - margin, effect + margin))
+    assert trial.calls == sum(len(text) > 150 for texts in candidates.values() for text in texts.values())
+
+
+def test_movement_needs_no_judgments():
+    lists = {"1": RankedList("tea", ["tea tea", "tea and spam", "milk", "coffee"], "bm25")}
+    trial = try_on_run(Edit.of_text("unspam", lambda text: text.replace("and spam", "tea tea")), lists)
+    assert trial.change is None
+    assert trial.by_query.loc["1", ["edited", "moved"]].tolist() == [1, 1]
+    assert "move up by 1.0 places" in repr(trial)
+
+
+@pytest.mark.parametrize("name", ["nDCG@10", "RR@10", "RR", "P@1", "Judged@1"])
+def test_close_scores_do_not_tie_and_ties_go_as_in_trec_eval(name):
+    values = Metric(name).by_query(
+        {"close": {"a": 1e6 + 0.001, "b": 1e6}, "tied": {"a": 1, "b": 1}, "unjudged": {"a": 1}},
+        {"close": {"a": 1}, "tied": {"b": 1}, "not run": {"a": 1}},
+    )
+    assert values.to_dict() == {"close": 1, "tied": 1}
+
+
+@pytest.mark.parametrize("name", ["ndcg at 10", "nDCG@x", "nDCG(size=3)", "P", "P@0", "", "__import__('os')"])
+def test_an_unknown_metric_is_refused(name):
+    with pytest.raises(rankshap.InputError, match="such as nDCG@10"):
+        Metric(name)
+
+
+def test_changes_without_any_spread():
+    assert paired_change([0.5, 0.2], [0.5, 0.2])[2:6] == (0, 0, 0, 1)
+    assert paired_change([0, 0, 0], [1, 1, 1]).p_value == scipy.stats.binomtest(3, 3).pvalue
+    assert "on one query" in paired_change([0], [1]).sentence("RR")
