@@ -124,7 +124,8 @@ def explain(
         texts = texts_of(game, listed, by_ranker, by_rules.mask_query)
         notes = [*attribution.notes, *by_ranker.notes(query, listed.shown), *_cut_notes(texts, query)]
         numbers = numbers_of(game, attribution, [document.id for document in listed.shown])
-        return Explanation(**numbers, **texts, ranks=ranks, provenance=provenance, notes=notes).attached(game)
+        explanation = Explanation(**numbers, **texts, ranks=ranks, provenance=provenance, notes=notes)
+        return explanation.attached(game).among(listed.candidates, query, by_ranker)
 
     with watching(progress, cancel):
         listed, ranks = _shortlist(listed, built, size, included)

@@ -1,7 +1,7 @@
 """What `rankshap.explain` returns: the result, with the ways to show it, store it and question it."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from rankshap.games.budget import SURROGATE_BUDGET
 from rankshap.games.build import Rules, list_game, whole_list
 from rankshap.games.game import Game
 from rankshap.rankers import make_ranker
+from rankshap.rankers.base import Ranker
 from rankshap.registry import choose
 from rankshap.results.result import Result
 from rankshap.results.saved import read_fields, to_json
@@ -28,10 +29,16 @@ class Explanation(Result):
     """A positive attribution supports the ranker's order. Only `by_document` says whether a word lifts a document."""
 
     _game: Game | None = None
+    _source: tuple[str, Sequence[Document], Ranker] | None = None
     _words_of: "Callable[[str], Explanation] | None" = None
 
     def attached(self, game: Game) -> "Explanation":
         self._game = game
+        return self
+
+    def among(self, candidates: Sequence[Document], query: str, ranker: Ranker) -> "Explanation":
+        """What an edit needs besides: all the candidates and the query, uncut, and the ranker that ordered them."""
+        self._source = (query, candidates, ranker)
         return self
 
     def with_signals(self, words_of: "Callable[[str], Explanation]") -> "Explanation":
@@ -155,7 +162,7 @@ class Explanation(Result):
         write_text(path, choose("file type", Path(path).suffix.lower(), writers)())
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_game", "_words_of")}
+        return {name: value for name, value in vars(self).items() if name not in ("_game", "_source", "_words_of")}
 
     def __repr__(self) -> str:
         from rankshap.views.terminal import plain_text
