@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -46,40 +47,28 @@ class Trial:
         return "\n".join(lines)
 
 
+class Outcome(NamedTuple):
+    """One query after an edit. `edited` marks the documents that it changed, and `touched` any change at all."""
+
+    scores: np.ndarray
+    edited: np.ndarray
+    touched: bool
+    calls: int
+
+
 def try_on_run(
     edit: Edit | Ranker, lists: Mapping[str, RankedList], qrels: ByQuery | None = None, metric: Metric | None = None
 ) -> Trial:
     """Rank each query's candidates again after the edit, or with this other ranker. No query gets new candidates."""
-    metric = metric or Metric()
-    rows = {}
-    scores = {}
-    calls = 0
-    for query_id, ranked in lists.items():
-        progress.check_cancelled()
-        scores[query_id], edited, touched, spent = _tried(edit, ranked)
-        rose = scipy.stats.rankdata(scores[query_id]) - scipy.stats.rankdata(ranked.scores)
-        moved = rose[edited].mean() if 0 < edited.sum() < len(edited) else np.nan
-        rows[query_id] = (ranked.query, touched, int(edited.sum()), moved)
-        calls += spent
-
-    def measured(scores_by_query: Mapping[str, np.ndarray]) -> pd.Series:
-        run = {key: dict(zip(lists[key].doc_ids, values.tolist())) for key, values in scores_by_query.items()}
-        return metric.by_query(run, qrels or {})
-
-    before = measured({query_id: ranked.scores for query_id, ranked in lists.items()})
-    after = measured(scores)
-    index = pd.Index(list(rows), name="query_id", dtype=object)
-    table = pd.DataFrame(list(rows.values()), index, ["query", "touched", "edited", "moved"])
-    table = table.assign(before=before, after=after, change=after - before)
-    table = table[["query", "before", "after", "change", "touched", "edited", "moved"]]
-    return Trial(edit.name, metric.name, paired_change(before, after) if len(before) else None, table, scores, calls)
+    outcomes = {query_id: tried(edit, ranked) for query_id, ranked in lists.items()}
+    return trial_of(edit.name, lists, outcomes, qrels, metric)
 
 
-def _tried(edit: Edit | Ranker, ranked: RankedList) -> tuple[np.ndarray, np.ndarray, bool, int]:
-    """The new scores, which documents were edited, whether anything changed, and the calls that it took."""
+def tried(edit: Edit | Ranker, ranked: RankedList) -> Outcome:
+    progress.check_cancelled()
     if isinstance(edit, Ranker):
         other = ranked.with_ranker(edit)
-        return other.scores, np.zeros(len(ranked.documents), bool), True, other.calls
+        return Outcome(other.scores, np.zeros(len(ranked.documents), bool), True, other.calls)
     scores = ranked.scores
     calls_before = ranked.calls
     query, documents = edit.apply(ranked.query, ranked.documents)
@@ -87,4 +76,42 @@ def _tried(edit: Edit | Ranker, ranked: RankedList) -> tuple[np.ndarray, np.ndar
     touched = query != ranked.query or bool(edited.any())
     if touched:
         scores = ranked.scores_of(query, documents)
-    return scores, edited, touched, ranked.calls - calls_before
+    return Outcome(scores, edited, touched, ranked.calls - calls_before)
+
+
+def trial_of(
+    name: str,
+    lists: Mapping[str, RankedList],
+    outcomes: Mapping[str, Outcome],
+    qrels: ByQuery | None = None,
+    metric: Metric | None = None,
+) -> Trial:
+    """Sum up the outcomes of some of the lists' queries."""
+    metric = metric or Metric()
+
+    def measured(scores: Mapping[str, np.ndarray]) -> pd.Series:
+        run = {query_id: dict(zip(lists[query_id].doc_ids, scores[query_id].tolist())) for query_id in outcomes}
+        return metric.by_query(run, qrels or {})
+
+    scores = {query_id: outcome.scores for query_id, outcome in outcomes.items()}
+    before = measured({query_id: lists[query_id].scores for query_id in outcomes})
+    after = measured(scores)
+    columns = {
+        "query": [lists[query_id].query for query_id in outcomes],
+        "before": before,
+        "after": after,
+        "change": after - before,
+        "touched": [outcome.touched for outcome in outcomes.values()],
+        "edited": [int(outcome.edited.sum()) for outcome in outcomes.values()],
+        "moved": [_places_risen(lists[query_id].scores, outcome) for query_id, outcome in outcomes.items()],
+    }
+    table = pd.DataFrame(columns, pd.Index(list(outcomes), name="query_id", dtype=object))
+    change = paired_change(before, after) if len(before) else None
+    return Trial(name, metric.name, change, table, scores, sum(outcome.calls for outcome in outcomes.values()))
+
+
+def _places_risen(before: np.ndarray, outcome: Outcome) -> float:
+    """Where every document is edited, their mean place cannot change, so there is nothing to measure."""
+    if outcome.edited.all() or not outcome.edited.any():
+        return np.nan
+    return float((scipy.stats.rankdata(outcome.scores) - scipy.stats.rankdata(before))[outcome.edited].mean())

@@ -10,7 +10,7 @@ import regex
 from rankshap.edits.texts import phrase_terms, without_phrases
 from rankshap.errors import InputError
 from rankshap.features.analyzers import words
-from rankshap.features.documents import Document
+from rankshap.features.documents import DocId, Document
 from rankshap.features.given import is_missing
 from rankshap.registry import choose, unknown
 
@@ -53,6 +53,17 @@ class Edit:
 
     def edited_document(self, query: str, document: Document) -> Document:
         return document if self.document is None else replaced(document, self.document(query, document))
+
+    def only(self, doc_id: DocId) -> "Edit":
+        """The same edit, which leaves all other documents alone."""
+
+        def of_one(query: str, document: Document) -> Replacement:
+            return self.edited_document(query, document) if str(document.id) == str(doc_id) else document
+
+        return Edit(f"{self.name}, in {doc_id} only", self.query, of_one)
+
+    def named(self, name: str) -> "Edit":
+        return Edit(name, self.query, self.document)
 
     def __add__(self, later: "Edit") -> "Edit":
         if not isinstance(later, Edit):
@@ -143,6 +154,8 @@ class Edit:
 
 def replaced(document: Document, new: Replacement) -> Document:
     """The document with a new text, or with new values of some fields. Its id and its other fields stay."""
+    if new is document:
+        return document
     if isinstance(new, Document):
         new = new.fields if new.fields.keys() <= document.fields.keys() else str(new)
     if isinstance(new, str):

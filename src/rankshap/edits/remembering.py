@@ -141,6 +141,15 @@ class Remembering(Ranker):
     def bind(self, query: Pieces, documents: Sequence[Pieces]) -> Scorer:
         return self._ranker.bind(query, documents)
 
+    def among(self, query: str, candidates: Sequence[Document], shown: Sequence[Document]) -> Ranker:
+        return self._ranker.among(query, candidates, shown)
+
+    def describe(self) -> dict[str, object]:
+        return self.given.describe()
+
+    def notes(self, query: str, documents: Sequence[str]) -> list[str]:
+        return self.given.notes(query, documents)
+
 
 def fingerprint(document: Document) -> bytes:
     """Equal for equal fields. An array counts by all its cells, which its text would leave out."""
