@@ -1,11 +1,14 @@
 """The explanation's page, in a real browser."""
 
 import pytest
+from browsers import accessibility_faults, browser, firefox, phone, scrolls_sideways  # noqa: F401
 from helpers import linear, split
 from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
 import rankshap
+from rankshap.views.page import render_payload
+from rankshap.views.payload import pair_payload, query_payload, unexplained
 
 MARKUP = "</script><script>document.title='ran'</script>"
 DOCUMENTS = {"<b>a</b>": "Running  cats run", "b": f"plain cats {MARKUP}", "c": "bad dog"}
@@ -94,13 +97,13 @@ def test_each_field_stands_under_its_name(show):
         "clicks",
         "120",
     ]
-    assert [rank.text for rank in page(".rank")] == ["1.", "3."]
+    assert [rank.text for rank in page("#documents .rank")] == ["1.", "3."]
     assert page("#which")[0].text == "The ranker's top 1 of 3 candidates, and c at rank 3."
     page = show(rankshap.explain("kettle", documents, stack, by="signals"))
     assert {name.text for name in page("#bars .name")} == {"bm25", "clicks"} and "which signals" in page(".lead")[
         0
     ].text
-    assert page(".signals")[0].text.split("\n")[2:] == ["signal clicks", "120"]
+    assert page("#documents .signals")[0].text.split("\n")[2:] == ["signal clicks", "120"]
     page = show(rankshap.explain("kettle", documents, stack, by="fields"))
     assert "<i>Pans</i>" in page("#documents")[0].text and "clicks" in page("#bars")[0].text
 
@@ -139,3 +142,33 @@ def test_the_page_says_what_it_shows(show):
     assert not page(".lifts") and "none for single documents" in page("main")[0].text
     page = show(rankshap.explain("cats", DOCUMENTS, "bm25", measure="ndcg@2", relevance={"b": 1}))
     assert "its nDCG@2, with judgments as relevance" in page("footer")[0].text
+
+
+def test_a_list_comes_first_and_sharper_payloads_keep_the_selection_and_the_focus(browser, tmp_path):  # noqa: F811
+    ranker = linear({"Running": 2, "cats": 1, "bad": -1})
+    explanation = rankshap.explain("cats", DOCUMENTS, ranker)
+    listed = query_payload([unexplained("cats", DOCUMENTS, explanation.scores)])
+    (tmp_path / "live.html").write_text(render_payload(None), encoding="utf-8")
+    browser.get((tmp_path / "live.html").as_uri())
+
+    def page(selector):
+        return browser.find_elements("css selector", selector)
+
+    browser.execute_script(
+        """workbench.isLive = true;
+        document.addEventListener("workbench:pair", event => { event.preventDefault(); window.asked = event.detail });
+        workbench.show(arguments[0])""",
+        listed,
+    )
+    assert len(page("#documents li")) == 3 and not page(".bar")
+    assert browser.execute_script("return asked") == {"view": "words", "first": "<b>a</b>", "second": "b"}
+    answer = pair_payload("b", "<b>a</b>", explanation.why_above("b", "<b>a</b>"))
+    browser.execute_script("workbench.addPair(arguments[0])", answer)
+    assert bars(page)["Running"] > 0
+    browser.execute_script("workbench.show(arguments[0])", query_payload([explanation]))
+    next(bar for bar in page("#bars button") if bar.text.startswith("cats")).send_keys(Keys.ENTER)
+    browser.execute_script("workbench.show(arguments[0])", query_payload([explanation]))
+    assert browser.switch_to.active_element.text.startswith("cats") and len(page("#documents p .chosen")) == 2
+    with phone(browser):
+        assert not scrolls_sideways(browser)
+    assert not accessibility_faults(browser)

@@ -1,108 +1,106 @@
-const data = JSON.parse(document.getElementById("data").textContent);
-const byId = id => document.getElementById(id);
-const SHOWN_BARS = 12, FAINTEST = 0.12, LONGEST_ID = 24;
-const strongest = data.documents.reduce((most, doc) => Math.max(most, Math.abs(doc.movers[0]?.[1] ?? 0)), 0);
-const piecesOf = doc => doc.texts.flatMap(([, pieces]) => pieces);
-const contenders = [...new Set(Object.keys(data.duels).flatMap(pair => pair.split(",").map(Number)))].sort((a, b) => a - b);
+const LONGEST_WORD = 80, LEADING_WORDS = 3;
+let payload, view, state, drawnPair, missed = "";
 
-// Every way that a term is written anywhere on the page.
-const termOfForm = new Map(data.words.map((word, term) => [word.toLowerCase(), term]));
-for (const [, word, , term] of [...data.query, ...data.documents.flatMap(piecesOf)]) {
-  if (word && !termOfForm.has(word.toLowerCase())) termOfForm.set(word.toLowerCase(), term);
+// Returns false if a listener called preventDefault(), by which it promises to answer.
+function announce(name, detail) {
+  return document.dispatchEvent(new CustomEvent(`workbench:${name}`, {detail, cancelable: true}));
 }
 
-// The chosen terms and the pair live in the address, so that a link, a reload and Back all restore them.
+function viewLabel(name) {
+  const [unit, ...signal] = name.split(":");
+  return unit[0].toUpperCase() + unit.slice(1) + (signal.length ? ` of ${signal.join(":")}` : "");
+}
+
+// A view that is only offered is asked for, and meanwhile the page stays on one that it has.
+function chosenView() {
+  const named = name => payload.views.find(each => each.name === name), wanted = named(address.read().get("view"));
+  if (wanted && !wanted.documents) announce("view", {view: wanted.name});
+  return wanted?.documents ? wanted : named(payload.opensOn);
+}
+
 function readState() {
-  const address = new URLSearchParams(location.hash.slice(1));
-  const terms = address.getAll("word").map(word => termOfForm.get(word.toLowerCase())).filter(term => term !== undefined);
-  const pair = ["first", "second"].map(name => contenders.find(place => data.documents[place].id === address.get(name)));
-  return {terms, pair: pair.includes(undefined) ? openingPair() : pair};
+  const saved = address.read(), pair = [saved.get("first"), saved.get("second")];
+  const terms = saved.getAll("word").map(word => view.termOfWord(word)).filter(term => term !== undefined);
+  return {view: view.name, terms, pair: pair.every(id => view.documentOf.has(id)) ? pair : openingPair()};
 }
 
-function changeState(changes) {
-  state = {...state, ...changes};
-  const address = new URLSearchParams(state.terms.map(term => ["word", data.words[term]]));
-  state.pair.forEach((place, side) => address.set(side ? "second" : "first", data.documents[place].id));
-  try {
-    history.replaceState(null, "", "#" + address);
-  } catch {}  // a notebook's frame has no address of its own
+function change({view: name, terms, pair}, how) {
+  const changes = {};
+  if (name !== undefined) Object.assign(changes, {view: name, word: []});
+  if (terms) changes.word = terms.map(term => view.words[term]);
+  if (pair) [changes.first, changes.second] = pair;
+  address.write(changes, how);
   draw();
 }
 
-function openingPair() {
-  const [best, next] = contenders;
-  const lower = contenders.find(place => data.documents[place].score !== data.documents[best].score);
-  return contenders.length ? [best, lower ?? next] : [];
+function drawLead() {
+  const lead = byId("lead"), {unit} = view;
+  lead.replaceChildren();
+  if (!view.isExplained) return;
+  const supporting = view.bars(view.values.map((value, term) => [term, Math.max(value, 0)])).slice(0, LEADING_WORDS);
+  lead.append(`This page shows which ${unit}s made the ranker put these ${view.documents.length} documents in this order. `);
+  supporting.forEach(({word}, place) => {
+    const opening = view.isAgainstJudgments ? "Its agreement with the judgments rests most on " : "The order rests most on ";
+    const name = element("b"), isLast = place === supporting.length - 1;
+    name.append(isolated(shortened(word, LONGEST_WORD)));
+    lead.append(place === 0 ? opening : isLast ? " and " : ", ", name, isLast ? "." : "");
+  });
 }
 
-function largest(cells) {
-  const rows = cells.filter(cell => cell[1]).map(([term, value, margin]) => ({term, value, margin, word: data.words[term]}));
-  return rows.sort((a, b) => Math.abs(b.value) - Math.abs(a.value)).slice(0, SHOWN_BARS);
+function drawHeader() {
+  document.title = `Why this order? ${shortened(payload.query, LONGEST_WORD)}`;
+  byId("for").hidden = !view.query.length;
+  byId("query").replaceChildren();
+  markText(byId("query"), view.query);
+  byId("figures").replaceChildren(...valueList("", payload.figures).flatMap(list => [...list.children]));
+  drawLead();
+  byId("which").textContent = view.which;
+  byId("notes").replaceChildren(...view.notes.map(note => element("p", "", note)));
+  byId("views").hidden = payload.views.length < 2;
+  byId("views").replaceChildren(...payload.views.map(({name}) => {
+    const button = element("button", "", viewLabel(name));
+    button.dataset.view = name;
+    button.setAttribute("aria-pressed", name === view.name);
+    return button;
+  }));
+  byId("find-label").textContent = `Find a ${view.unit}`;
+  byId("known").replaceChildren(...view.words.map(word => new Option(word)));
 }
 
-function markText(parent, pieces) {
-  for (const [before, word, after, term, lift] of pieces) {
-    parent.append(before);
-    if (word === undefined) continue;
-    const mark = element("span", "term", word), share = Math.abs(lift) / strongest;
-    mark.dataset.term = term;
-    if (lift) mark.title = (lift > 0 ? "lifts this document: " : "sinks this document: ") + signed(lift);
-    if (share > FAINTEST) {
-      mark.classList.add(lift > 0 ? "lifts" : "sinks");
-      mark.style.setProperty("--strength", 0.55 * share ** 0.7);
-    }
-    parent.append(mark, after);
-  }
+function drawOrder() {
+  const {unit} = view, whiskers = view.margins.some(Boolean) ? " Whiskers show the margin of error (95%)." : "";
+  byId("order").hidden = !view.isExplained && !api.isLive;
+  byId("order-heading").textContent = view.isAgainstJudgments ? "What helps and harms the order" : "What holds the order up";
+  const meaning = view.isAgainstJudgments
+    ? `A bar to the right (+) brings the order closer to the judgments, and a bar to the left (−) takes it further away.`
+    : `A bar to the right (+) supports this order: without that ${unit}, the list would look less like it does. A bar to the left (−) works against it.`;
+  byId("order-note").textContent = view.isExplained ? `${meaning}${whiskers} Select a ${unit} to see it everywhere.` : "";
+  drawBars(byId("bars"), view.bars(view.values.map((value, term) => [term, value, view.margins[term]])));
+  byId("columns").classList.toggle("one", [...byId("charts").children].every(section => section.hidden));
 }
 
-function textField([name, pieces]) {
-  const text = element("p", "text");
-  text.dir = "auto";
-  markText(text, pieces);
-  return name ? [element("div", "field", name), text] : [text];
-}
-
-function valueList(className, values) {
-  const list = element("dl", `values ${className}`);
-  for (const [name, value] of values) {
-    const entry = element("div");
-    entry.append(element("dt", "field", name), element("dd", "", value));
-    list.append(entry);
-  }
-  return values.length ? [list] : [];
-}
-
-function moverChip([term, lift]) {
-  const chip = element("button", "term chip " + (lift > 0 ? "lifts" : "sinks"), lift > 0 ? "▲ " : "▼ ");
-  chip.append(element("bdi", "", shortened(data.words[term], 40)));
-  chip.dataset.term = term;
-  chip.setAttribute("aria-label", `${data.words[term]} ${lift > 0 ? "lifts" : "sinks"} this document`);
-  return chip;
-}
-
-function documentItem(doc) {
-  const item = element("li"), head = element("div", "soft"), movers = element("div");
-  head.append(element("span", "rank", doc.rank + "."), element("bdi", "", doc.id), ` · score ${doc.score}`);
-  if (doc.cut) head.append(" · the ranker reads only this much");
-  movers.append(...doc.movers.map(moverChip));
-  const signals = doc.signals.map(([name, value]) => [`signal ${name}`, value]);
-  item.append(head, ...doc.texts.flatMap(textField), ...valueList("fields", doc.values), ...valueList("signals", signals), movers);
-  return item;
-}
-
-// The middle goes, since long ids often differ only at one end.
-function shortened(text, longest) {
-  const letters = [...text], half = longest / 2;
-  return letters.length <= longest ? text : letters.slice(0, half).join("") + "…" + letters.slice(-half).join("");
+function drawMethod() {
+  const line = element("p");
+  if (view.method) line.append(`Method: ${view.method}. `);
+  if (view.measure) line.append(`It removes ${view.unit}s in many combinations, and values each order that results by ${view.measure}. `);
+  if (view.ranker) line.append("Ranker: ", isolated(view.ranker), view.calls ? `, called on ${view.calls.toLocaleString("en")} pairs. ` : ". ");
+  if (view.seed !== null) line.append(`Seed ${view.seed}.`);
+  byId("method").replaceChildren(line);
 }
 
 function describeTerm(term) {
-  const holders = data.documents.flatMap(doc => {
-    const piece = piecesOf(doc).find(piece => piece[3] === term);
-    return piece ? [`${doc.rank}` + (piece[4] ? ` (${signed(piece[4])})` : "")] : [];
+  const holders = view.holders(term).map(doc => {
+    const lift = view.liftsOf.get(doc.id).get(term);
+    return doc.rank + (lift ? ` (${signed(lift)})` : "");
   });
-  const where = holders.length ? ` In documents ${holders.join(", ")}.` : "";
-  return ["“", element("bdi", "", shortened(data.words[term], 80)), `”: ${signed(data.values[term], 4)} for the whole order.${where} `];
+  const value = view.isExplained ? `: ${signed(view.values[term], 4)} for the whole order` : "";
+  const where = holders.length ? ` In document${holders.length > 1 ? "s" : ""} ${holders.join(", ")}.` : "";
+  return ["“", isolated(shortened(view.words[term], LONGEST_WORD)), `”${value}.${where} `];
+}
+
+function wordsOfChosenSignal() {
+  const name = view.unit === "signal" && state.terms.length === 1 && `words:${view.terms[state.terms[0]]}`;
+  return payload.views.find(each => each.name === name)?.name;
 }
 
 function drawChosen() {
@@ -111,75 +109,115 @@ function drawChosen() {
     mark.classList.toggle("chosen", isChosen);
     if (mark.tagName === "BUTTON") mark.setAttribute("aria-pressed", isChosen);
   }
-  byId("status").replaceChildren(...state.terms.flatMap(describeTerm));
+  const isMissed = missed !== "" && !state.terms.length;
+  byId("selection").hidden = !state.terms.length && !isMissed;
+  byId("selection-actions").hidden = isMissed;
+  byId("status").replaceChildren(...(isMissed ? ["“", isolated(missed), "” is not on this page."] : state.terms.flatMap(describeTerm)));
+  byId("its-words").hidden = !wordsOfChosenSignal();
 }
 
-function duelTitle(first, second) {
-  const [one, other] = [first, second].map(place => data.documents[place]);
-  if (first === second) return "Choose two different documents.";
-  const bars = `Bars to the right put document ${one.rank} above document ${other.rank}, and bars to the left below it.`;
-  if (one.score === other.score) return `These two documents tie. ${duelCells(first, second).length ? bars : "Nothing tells them apart."}`;
-  return `Document ${one.rank} is ${first < second ? "above" : "below"} document ${other.rank}. ${bars}`;
+// Drawing replaces the buttons, so this finds the one that takes the place of the focused one.
+function focusKeeper() {
+  const focused = document.activeElement, region = focused?.parentElement?.closest("[id]");
+  const key = button => {
+    const {term, ...rest} = button.dataset;
+    return JSON.stringify([button.closest("[data-doc]")?.dataset.doc, view?.terms[term], rest, button.className.split(" ")[0]]);
+  };
+  const wanted = region && key(focused);
+  return () => {
+    if (!wanted || focused.isConnected) return;
+    [...region.querySelectorAll("button")].find(button => key(button) === wanted)?.focus({preventScroll: true});
+  };
 }
 
-function duelCells(first, second) {
-  const flipped = (data.duels[`${second},${first}`] ?? []).map(([term, value, margin]) => [term, -value, margin]);
-  return data.duels[`${first},${second}`] ?? flipped;
-}
-
-function draw() {
-  if (byId("duel")) {
-    const [first, second] = state.pair;
-    byId("first").value = first;
-    byId("second").value = second;
-    byId("duel-title").textContent = duelTitle(first, second);
-    const key = `${first},${second}`;
-    if (byId("duel").dataset.pair !== key) drawBars(byId("duel"), largest(duelCells(first, second)));
-    byId("duel").dataset.pair = key;
+function draw({isNew = false} = {}) {
+  byId("shown").hidden = !payload;
+  if (!payload) {
+    byId("selection").hidden = true;
+    byId("method").replaceChildren();
+    return;
+  }
+  const restoreFocus = focusKeeper(), data = chosenView(), isRedrawn = isNew || data.name !== view.name;
+  if (isRedrawn) {
+    view = new View(data);
+    drawHeader();
+    placePair();
+    drawMenus();
+    drawOrder();
+    drawLegend();
+    drawDocuments();
+    drawMethod();
+    drawnPair = undefined;
+  }
+  state = readState();
+  if (canCompare() && drawnPair !== JSON.stringify(state.pair)) {
+    drawnPair = JSON.stringify(state.pair);
+    drawPair();
   }
   drawChosen();
+  if (isRedrawn) announce("drawn", {});
+  announce("state", state);
+  restoreFocus();
 }
 
-// Text without spaces, or a phrase, is several terms.
-function termsOfTyped(typed) {
-  if (termOfForm.has(typed)) return [termOfForm.get(typed)];
-  for (const pieces of [data.query, ...data.documents.flatMap(doc => doc.texts.map(([, pieces]) => pieces))]) {
-    for (let start = 0; start < pieces.length; start++) {
-      let text = "";
-      for (let end = start; end < pieces.length && pieces[end][1] !== undefined && typed.startsWith(text); end++) {
-        text += pieces[end][1].toLowerCase();
-        if (text === typed) return [...new Set(pieces.slice(start, end + 1).map(piece => piece[3]))];
-        text += pieces[end][2].toLowerCase();
-      }
-    }
-  }
-  return [];
+// Against the best document, or for that one the next.
+function compareWith(id) {
+  const [best, next] = view.documents;
+  change({pair: [best.id, id === best.id ? next.id : id]});
+  byId("first").focus({preventScroll: true});
+  byId("pair").scrollIntoView({block: "nearest"});
 }
 
-if (data.query.length) markText(byId("query"), data.query);
-drawBars(byId("bars"), largest(data.values.map((value, term) => [term, value, data.margins[term]])));
-byId("documents").append(...data.documents.map(documentItem));
-byId("known").append(...data.words.map(word => new Option(word)));
-for (const menu of [byId("first"), byId("second")].filter(Boolean)) {
-  menu.append(...contenders.map(place => new Option(`${data.documents[place].rank}. ${shortened(data.documents[place].id, LONGEST_ID)}`, place)));
-  menu.addEventListener("change", () => changeState({pair: [Number(byId("first").value), Number(byId("second").value)]}));
+function select(terms) {
+  missed = byId("find").value = "";
+  change({terms});
+}
+
+for (const menu of [byId("first"), byId("second")]) {
+  menu.addEventListener("change", () => change({pair: [byId("first").value, byId("second").value]}));
 }
 byId("find").addEventListener("input", event => {
-  const typed = event.target.value.trim().toLowerCase();
-  changeState({terms: typed ? termsOfTyped(typed) : []});
-  if (typed && !state.terms.length) byId("status").append("“", element("bdi", "", event.target.value.trim()), "” is not on this page.");
+  const typed = event.target.value.trim(), terms = typed ? view.termsOfTyped(typed) : [];
+  missed = terms.length ? "" : typed;
+  change({terms}, {replace: true});
 });
-document.addEventListener("click", event => {
-  const term = event.target.closest("[data-term]")?.dataset.term;
-  if (term !== undefined) changeState({terms: state.terms.includes(Number(term)) ? [] : [Number(term)]});
+byId("clear").addEventListener("click", () => select([]));
+byId("its-words").addEventListener("click", () => {
+  change({view: wordsOfChosenSignal()});
+  byId("views").querySelector("[aria-pressed=true]").focus();
 });
-document.addEventListener("keydown", event => event.key === "Escape" && changeState({terms: []}));
-
-let state;
-function restore() {
-  state = readState();
+byId("shown").addEventListener("click", event => {
+  const {term, view: name, upper, lower, compare} = event.target.closest("[data-term], [data-view], [data-upper], [data-compare]")?.dataset ?? {};
+  if (term !== undefined) select(state.terms.includes(Number(term)) ? [] : [Number(term)]);
+  else if (name !== undefined) change({view: name});
+  else if (upper !== undefined) change({pair: [upper, lower]});
+  else if (compare !== undefined) compareWith(compare);
+});
+document.addEventListener("keydown", event => event.key === "Escape" && payload && select([]));
+address.watch(() => {
+  missed = byId("find").value = "";
+  drawnPair = undefined;
   draw();
-}
-window.addEventListener("hashchange", restore);
-window.addEventListener("pageshow", restore);
-restore();
+});
+
+// For a live page. On `document` it hears "workbench:drawn" after the list was drawn anew and "workbench:state" after
+// every change. "workbench:pair" and "workbench:view" ask for what the payload lacks.
+const api = {
+  isLive: false,  // whether any pair can be asked for, and an explanation is on its way
+  get payload() { return payload; },
+  get view() { return view; },
+  get state() { return state; },
+  change,
+  // Draws another payload, or nothing. The address, the focus and an item that is being edited stay.
+  show(next) {
+    payload = next;
+    draw({isNew: true});
+  },
+  addPair(pair, name = view.name) {
+    payload.views.find(each => each.name === name).pairs.push(pair);
+    drawnPair = undefined;
+    draw();
+  },
+};
+api.show(JSON.parse(byId("data").textContent));
+return api;
