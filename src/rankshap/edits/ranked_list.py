@@ -34,6 +34,9 @@ class RankedList:
         documents: the candidates, in any form that `explain` takes.
         ranker: anything that `make_ranker` takes, or a `Stack`.
         known: what `known` gave for the same query, documents and ranker, to save scoring them again.
+
+    Attributes:
+        parts: by name, each signal and stage with its memory. A plain ranker is its own one part.
     """
 
     def __init__(self, query: str, documents: Documents, ranker: object, known: Known | None = None) -> None:
@@ -42,7 +45,7 @@ class RankedList:
         check_texts(query, dict(zip(self.doc_ids, self.documents)))
         self.query = query
         self.ranker = make_ranker(ranker)
-        self._parts = {name: Remembering(part, (known or {}).get(name)) for name, part in _parts(self.ranker).items()}
+        self.parts = {name: Remembering(part, (known or {}).get(name)) for name, part in _parts(self.ranker).items()}
 
     @cached_property
     def scores(self) -> np.ndarray:
@@ -52,13 +55,13 @@ class RankedList:
     @property
     def calls(self) -> int:
         """The pairs that have reached the ranker so far, over all signals."""
-        return sum(part.calls for part in self._parts.values())
+        return sum(part.calls for part in self.parts.values())
 
     @property
     def known(self) -> dict[str, dict[str, float]]:
         """By signal and document id, the unedited scores."""
         self.scores  # noqa: B018
-        return {name: part.known for name, part in self._parts.items()}
+        return {name: part.known for name, part in self.parts.items()}
 
     @property
     def signals(self) -> pd.DataFrame:
@@ -67,14 +70,14 @@ class RankedList:
 
     def remembering(self) -> Ranker:
         """The ranker, with this list's memory in each signal. Ask for `scores` before it ranks an edited list."""
-        return _with_parts(self.ranker, self._parts)
+        return with_parts(self.ranker, self.parts)
 
     def with_ranker(self, ranker: object) -> "RankedList":
         """The same list under another ranker. A signal that is the same object in both is not asked again."""
         self.scores  # noqa: B018
         other = RankedList(self.query, self.documents, ranker)
-        shared = {id(part.given): part for part in self._parts.values()}
-        other._parts = {name: shared.get(id(part.given), part).fork() for name, part in other._parts.items()}
+        shared = {id(part.given): part for part in self.parts.values()}
+        other.parts = {name: shared.get(id(part.given), part).fork() for name, part in other.parts.items()}
         return other
 
     def position(self, doc_id: DocId) -> int:
@@ -143,7 +146,8 @@ def _parts(ranker: Ranker, path: str = "") -> dict[str, Ranker]:
     return {name: leaf for key, part in ranker.parts.items() for name, leaf in _parts(part, f"{path}{key}/").items()}
 
 
-def _with_parts(ranker: Ranker, parts: Mapping[str, Ranker]) -> Ranker:
+def with_parts(ranker: Ranker, parts: Mapping[str, Ranker]) -> Ranker:
+    """The ranker with these in the place of its own, which are named and ordered as in `RankedList.parts`."""
     in_order = iter(parts.values())
 
     def substitute(part: Ranker) -> Ranker:

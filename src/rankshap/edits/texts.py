@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 from rankshap.errors import InputError
-from rankshap.features.analyzers import Span, words
+from rankshap.features.analyzers import STOP_WORDS, Span, fold, words, written_form
 
 _TEXTS_REMEMBERED = 256  # one search edits the same few texts many times
 _LONGEST_REMEMBERED_TEXT = 2000
@@ -14,6 +14,19 @@ _remembered_words = lru_cache(maxsize=_TEXTS_REMEMBERED)(words)
 
 def word_spans(text: str) -> Sequence[Span]:
     return _remembered_words(str(text)) if len(text) <= _LONGEST_REMEMBERED_TEXT else words(text)
+
+
+def words_by_term(texts: Iterable[str]) -> dict[str, str]:
+    """Each distinct word as it is first written."""
+    found: dict[str, str] = {}
+    for text in texts:
+        for start, end, term in word_spans(text):
+            found.setdefault(term, written_form(text[start:end]))
+    return found
+
+
+def is_stop_word(word: str) -> bool:
+    return fold(word) in STOP_WORDS
 
 
 def phrase_terms(phrase: str) -> tuple[str, ...]:
