@@ -1,0 +1,142 @@
+"""Comparing two diagnosed runs."""
+
+from dataclasses import replace
+
+import ir_measures
+import numpy as np
+import pytest
+import scipy.stats
+from helpers import tangled
+
+import rankshap
+from rankshap.datasets import open_source
+from rankshap.datasets.collection import Collection
+from rankshap.diagnosis.comparison import compare_runs
+from rankshap.diagnosis.comparison_records import RunRecord, record_query
+from rankshap.edits.ranked_list import RankedList
+
+DEPTH = 20
+
+
+@pytest.fixture(scope="module")
+def embedded():
+    return Collection(open_source({"name": "embedded"}))
+
+
+def with_clicks(documents):
+    """Clicks that know nothing of relevance."""
+    return {doc_id: {"text": str(text), "clicks": int(doc_id[1:]) * 37 % 101} for doc_id, text in documents.items()}
+
+
+def boosted(weight):
+    return rankshap.Stack({"bm25": "bm25", "clicks": "field:clicks"}, {"bm25": 1, "clicks": weight})
+
+
+def recorded(collection, ranker):
+    ranker = collection.ready(rankshap.make_ranker(ranker))
+    queries = {
+        key: record_query(RankedList(collection.queries[key], with_clicks(texts), ranker), collection.qrels[key])
+        for key, texts in collection.candidates(collection.queries, DEPTH).items()
+    }
+    return RunRecord(ranker.describe(), "nDCG@10", queries)
+
+
+@pytest.fixture(scope="module")
+def runs(embedded):
+    return recorded(embedded, boosted(0.001)), recorded(embedded, boosted(0.5))
+
+
+def test_the_change_is_that_of_ir_measures_and_a_paired_t_test(embedded, runs):
+    qrels = {key: {doc_id: int(grade) for doc_id, grade in grades.items()} for key, grades in embedded.qrels.items()}
+
+    def measured(run, measure):
+        found = measure.iter_calc(qrels, {key: record.scores for key, record in run.queries.items()})
+        return np.array([each.value for each in sorted(found)])
+
+    for measure in [ir_measures.nDCG @ 10, ir_measures.AP]:
+        before, after = (measured(run, measure) for run in runs)
+        found = compare_runs(runs, metric=str(measure))
+        assert found.change.effect == pytest.approx(after.mean() - before.mean())
+        assert found.change.p_value == pytest.approx(scipy.stats.ttest_1samp(after - before, 0).pvalue)
+        assert [each.change for each in found.lost] == pytest.approx(sorted(after - before)[:5])
+
+
+def test_a_boost_that_was_raised_is_the_weight_that_grew_most_in_every_loser(runs):
+    found = compare_runs(runs)
+    assert found.signals.loc["clicks", "change"] > 0.5
+    for query_id in found.losers:
+        weights = found.query(query_id).weights
+        assert weights.loc[weights["change"].idxmax(), ["kind", "name"]].tolist() == ["signal", "clicks"]
+    assert [each.query_id for each in compare_runs(runs[::-1]).won] == [each.query_id for each in found.lost]
+
+
+def test_a_word_that_the_second_ranker_ignores_loses_its_weight(embedded):
+    bm25 = embedded.ready(rankshap.make_ranker("bm25"))
+
+    def deaf(pairs):
+        return bm25([(query.replace("jaguar", ""), text) for query, text in pairs])
+
+    found = compare_runs((recorded(embedded, bm25), recorded(embedded, deaf)))
+    assert "jaguar" in found.lost[0].query
+    largest = found.lost[0].weights.iloc[0]
+    assert (largest["name"], largest["after"]) == ("jaguar", 0)
+    assert found.signals.empty
+
+
+def test_signal_weights_are_the_shares_of_an_explanation_by_signals():
+    query, documents = rankshap.example()
+    documents = with_clicks(documents)
+    stack = rankshap.Stack({"bm25": "bm25", "other": tangled, "clicks": "field:clicks"})
+    values = rankshap.explain(query, documents, stack, by="signals", measure="ndcg@10").attributions
+    assert record_query(RankedList(query, documents, stack), {}).signals == pytest.approx(dict(values / values.sum()))
+
+
+def test_a_record_costs_at_most_24_calls_for_each_signal(embedded):
+    texts = embedded.candidates(["1"], DEPTH)["1"]
+    stack = rankshap.Stack({"bm25": "bm25"}).then("bm25", 5)
+    ranked = RankedList(" ".join(texts.values())[:200], texts, stack)
+    record = record_query(ranked, {})
+    assert ranked.calls <= DEPTH + 5 + 2 * 24
+    assert sum(record.signals.values()) == pytest.approx(1) == sum(record.words.values())
+
+
+def changed(run, query_id, **fields):
+    return replace(run, queries={**run.queries, query_id: replace(run.queries[query_id], **fields)})
+
+
+def test_runs_that_cannot_be_compared_are_refused(runs):
+    first, second = runs
+    fewer = replace(second, queries={key: record for key, record in second.queries.items() if key != "3"})
+    causes = {
+        "first has '3', and second does not": fewer,
+        "share no query": replace(second, queries={f"q{key}": record for key, record in second.queries.items()}),
+        "second has no judgments": replace(second, queries={"1": replace(second.queries["1"], grades={})}),
+        "for query '2', document 'new' has the grade none in first and 1 in second": changed(
+            second, "2", grades={**second.queries["2"].grades, "new": 1}
+        ),
+        "second by RR@10": replace(second, metric="RR@10"),
+    }
+    for cause, other in causes.items():
+        with pytest.raises(rankshap.InputError, match=cause):
+            compare_runs((first, other))
+    shared = compare_runs((first, fewer), shared_queries=True)
+    assert (shared.change.queries, shared.notes) == (9, ["Queries that only one run has are left out: 1."])
+    assert compare_runs((first, fewer), query_ids=["1", "2"]).change.queries == 2
+
+
+def test_other_candidates_are_compared_and_noted(runs):
+    first = runs[0]
+    best = max(first.queries["1"].scores, key=first.queries["1"].scores.get)
+    second = changed(first, "1", scores={key: value for key, value in first.queries["1"].scores.items() if key != best})
+    found = compare_runs((first, second))
+    assert found.notes == ["The runs differ in the candidates of 1 of the 10 queries."]
+    assert found.query(1).documents.loc[best, ["rank_before", "rank_after"]].isna().tolist() == [False, True]
+
+
+def test_a_saved_run_opens_whole(runs, tmp_path):
+    runs[0].save(tmp_path)
+    assert RunRecord.load(tmp_path) == runs[0]
+    file = tmp_path / "run.json"
+    file.write_text(file.read_text().replace('"scores"', '"cores"'))
+    with pytest.raises(rankshap.InputError, match="is damaged"):
+        RunRecord.load(file)
