@@ -114,7 +114,7 @@ class Edit:
         """Put a text in front, exactly as it is given: `"query: "` needs its space."""
 
         def before_first_field(query: str, document: Document) -> Replacement:
-            field, old = _written_fields(document)[0]
+            field, old = written_fields(document)[0]
             return {field: text + old}
 
         name = f"put {quoted(text)} before {_place(where)}"
@@ -125,7 +125,7 @@ class Edit:
         """Add a text at the end, after a space."""
 
         def after_last_field(query: str, document: Document) -> Replacement:
-            field, old = _written_fields(document)[-1]
+            field, old = written_fields(document)[-1]
             return {field: f"{old} {text}" if old else text}
 
         return _placed(f"add {quoted(text)} to {_place(where)}", where, lambda old: f"{old} {text}", after_last_field)
@@ -176,7 +176,7 @@ def _fields_of_text(document: Document, text: str) -> dict[str, str]:
     if len(document.text_fields) == 1:
         return {document.text_fields[0]: text}
     extents = document.extents
-    for field, _ in _written_fields(document):
+    for field, _ in written_fields(document):
         start, end = extents[field]
         changed = text[start : len(text) - (len(document) - end)]
         if document.edited({field: changed}) == text:
@@ -192,7 +192,7 @@ def field_texts(document: Document) -> dict[str, str]:
     return {field: str(fields[field]) for field in document.text_fields}
 
 
-def _written_fields(document: Document) -> list[tuple[str, str]]:
+def written_fields(document: Document) -> list[tuple[str, str]]:
     """The text fields that are not empty, or else all of them."""
     texts = list(field_texts(document).items())
     if not texts:

@@ -15,6 +15,7 @@ from rankshap.features.given import Documents, read_documents
 from rankshap.features.text import check_texts
 from rankshap.rankers import make_ranker
 from rankshap.rankers.base import Ranker
+from rankshap.rankers.stacks.rules import NORMALISERS, Weighted
 from rankshap.rankers.stacks.stack import Stack
 from rankshap.registry import unknown
 
@@ -80,25 +81,34 @@ class RankedList:
         other.parts = {name: shared.get(id(part.given), part).fork() for name, part in other.parts.items()}
         return other
 
+    def is_pointwise(self) -> bool:
+        """Whether each document's score is known to be independent of the others. Probes may cost a few calls."""
+        self.scores  # noqa: B018
+        return _combines_by_document(self.ranker) and all(part.is_pointwise() for part in self.parts.values())
+
     def position(self, doc_id: DocId) -> int:
         if str(doc_id) not in self.doc_ids:
             raise unknown("document", doc_id, self.doc_ids[:_MOST_IDS_NAMED])
         return self.doc_ids.index(str(doc_id))
 
-    def rescore(self, query: str | None = None, documents: Mapping[Any, Replacement] | None = None) -> np.ndarray:
-        """Every candidate's score with another query, or with new texts or fields for the documents with these ids."""
+    def rescore(
+        self, query: str | None = None, documents: Mapping[Any, Replacement] | None = None, edit: Edit | None = None
+    ) -> np.ndarray:
+        """Every candidate's score with another query, new texts or fields by document id, and then an edit."""
         query = self.query if query is None else query
         if not isinstance(documents, Mapping | None):
             raise InputError(f"documents must be a mapping from id to the new text, not {type(documents).__name__}")
+        if not isinstance(edit, Edit | None):
+            raise InputError(f"edit must be an Edit, such as Edit.drop('word'), not {edit!r:.60}")
         edited = list(self.documents)
         for doc_id, new in (documents or {}).items():
             at = self.position(doc_id)
             edited[at] = replaced(edited[at], new)
-        return self.scores_of(query, edited)
+        return self.scores_of(query, edited) if edit is None else self.scores_of(*edit.apply(query, edited))
 
     def under(self, edit: Edit) -> np.ndarray:
         """Every candidate's score after the edit."""
-        return self.scores_of(*edit.apply(self.query, self.documents))
+        return self.rescore(edit=edit)
 
     def scores_of(self, query: str, edited: Sequence[Document]) -> np.ndarray:
         """The scores of an edited copy of the list."""
@@ -120,10 +130,11 @@ class RankedList:
         query: str | None = None,
         documents: Mapping[Any, Replacement] | None = None,
         shown: Collection[DocId] | None = None,
+        edit: Edit | None = None,
     ) -> pd.DataFrame:
         """The order that `rescore` gives, beside the old one. With `shown`, the order of those documents alone."""
         index = pd.Index([document.id for document in self.documents], name="doc_id")
-        after = pd.Series(self.rescore(query, documents), index)
+        after = pd.Series(self.rescore(query, documents, edit), index)
         before = pd.Series(self.scores, index)
         rows = slice(None) if shown is None else sorted(set(map(self.position, shown)))
         return order_table(before.iloc[rows], after.iloc[rows])
@@ -144,6 +155,13 @@ def _parts(ranker: Ranker, path: str = "") -> dict[str, Ranker]:
     if not isinstance(ranker, Stack):
         return {path.removesuffix("/") or _ONLY_SIGNAL: ranker}
     return {name: leaf for key, part in ranker.parts.items() for name, leaf in _parts(part, f"{path}{key}/").items()}
+
+
+def _combines_by_document(ranker: Ranker) -> bool:
+    if not isinstance(ranker, Stack):
+        return True
+    is_plain_sum = isinstance(ranker.rule, Weighted) and ranker.rule.normalise is NORMALISERS["none"]
+    return is_plain_sum and not ranker.depths and all(map(_combines_by_document, ranker.parts.values()))
 
 
 def with_parts(ranker: Ranker, parts: Mapping[str, Ranker]) -> Ranker:

@@ -1,0 +1,148 @@
+"""What would it take to lift one document over another?"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+import scipy.special
+
+from rankshap.edits.edit import Edit
+from rankshap.edits.moves import MOVES, Texts, edits_of, smaller_moves
+from rankshap.edits.ranked_list import RankedList
+from rankshap.edits.search import Chosen, Search
+from rankshap.errors import InputError
+from rankshap.features.documents import DocId, Document
+from rankshap.rankers.base import cut_documents
+from rankshap.rankers.stacks.stack import Stack
+from rankshap.registry import choose
+
+LEVERS = tuple(MOVES)
+MOST_EDITS = 3
+BUDGET = 300  # trials for each lever
+# A lead must be more than float32's noise, so that it holds in any batch.
+_NOISE_SHARE = 1e-5  # of the scores' size
+_MOST_NOISE = 1e-4
+
+
+@dataclass(frozen=True, repr=False)
+class Swap:
+    """Edits after which the real ranker puts the lower document above the upper one.
+
+    Attributes:
+        lever: what they change: the "query", the "lower" document or the "upper" one.
+        edits: in the order to apply them.
+        query: after the edits.
+        documents: all of the list's by id, after the edits.
+        changed: the edited ones among those.
+        upper_score: after the edits, as is `lower_score`.
+    """
+
+    lever: str
+    edits: list[Edit]
+    query: str
+    documents: dict[DocId, Document]
+    changed: dict[DocId, Document]
+    upper_score: float
+    lower_score: float
+
+    def __str__(self) -> str:
+        return ", and ".join(map(str, self.edits))
+
+    def __repr__(self) -> str:
+        return f"<Swap: {self}>"
+
+
+def how_to_swap(
+    ranked: RankedList,
+    upper: DocId,
+    lower: DocId,
+    levers: Iterable[str] | str = LEVERS,
+    most_edits: int = MOST_EDITS,
+    budget: int = BUDGET,
+) -> list[Swap]:
+    """The smallest swap found for each lever that has one, fewest edits first. See `Explanation.how_to_swap`."""
+    levers = list(dict.fromkeys([levers] if isinstance(levers, str) else levers))
+    for lever in levers:
+        choose("lever", lever, MOVES)
+    for name, count in [("most_edits", most_edits), ("the budget", budget)]:
+        if not isinstance(count, Integral) or count < 1:
+            raise InputError(f"{name} must be a whole number of at least 1, not {count!r}")
+    rivals = Rivals(ranked, upper, lower)
+    swaps = (_swap_by(lever, rivals, most_edits, budget) for lever in levers)
+    return sorted(filter(None, swaps), key=lambda swap: len(swap.edits))
+
+
+class Rivals:
+    """Two documents of a list. A pointwise ranker scores these two alone, and any other the whole list."""
+
+    def __init__(self, ranked: RankedList, upper: DocId, lower: DocId) -> None:
+        self.ranked = ranked
+        self.places = [ranked.position(upper), ranked.position(lower)]
+        if self.places[0] == self.places[1]:
+            raise InputError("choose two different documents")
+        scores = ranked.scores[self.places]
+        self._noise = min(_NOISE_SHARE * np.abs(scores).max(), _MOST_NOISE)
+        if scores[1] - scores[0] > self._noise:
+            raise InputError(f"document '{lower}' is above '{upper}' already: name the upper one first")
+        self._documents = [ranked.documents[place] for place in self.places]
+        self._ranker = ranked.remembering()
+        self._is_alone = ranked.is_pointwise()
+        query, read = cut_documents(self._ranker, ranked.query, self._documents)
+        self.texts = Texts(query, *read)
+
+    def edited(self, edits: Iterable[Edit]) -> tuple[str, list[Document]]:
+        query = self.ranked.query
+        documents = self._documents
+        for edit in edits:
+            query, documents = edit.apply(query, documents)
+        return query, documents
+
+    def in_list(self, two: list[Document]) -> list[Document]:
+        at = dict(zip(self.places, two))
+        return [at.get(place, document) for place, document in enumerate(self.ranked.documents)]
+
+    def scores(self, query: str, two: list[Document]) -> np.ndarray:
+        if self._is_alone:
+            return self._ranker.rank(query, two)
+        return self._ranker.rank(query, self.in_list(two))[self.places]
+
+    def gap(self, edits: Iterable[Edit]) -> float:
+        """Above 0 once the lower document leads. Deleting a whole text is no answer."""
+        query, two = self.edited(edits)
+        texts = zip([self.ranked.query, *self._documents], [query, *two])
+        if any(old.strip() and not new.strip() for old, new in texts):
+            return -np.inf
+        gap = np.diff(self.scores(query, two))[0] - self._noise
+        if gap > 0:  # a ranker that is not pointwise may be noisy, and must say so twice
+            for part in self.ranked.parts.values():
+                part.forget_lists()
+            gap = np.diff(self.scores(query, two))[0] - self._noise
+        return float(gap if gap > 0 else gap - self._noise * scipy.special.expit(-self._lead_in_signals(query, two)))
+
+    def _lead_in_signals(self, query: str, two: list[Document]) -> float:
+        """Under fusion most edits change no rank. What they do to the signals, which is known already, breaks ties."""
+        stack = self.ranked.ranker
+        parts = [part for name, part in self.ranked.parts.items() if isinstance(stack, Stack) and name in stack.signals]
+        return sum(
+            np.diff(part.rank(query, two))[0] / (np.ptp(list(part.known.values())) or 1)
+            for part in parts
+            if part.is_pointwise()
+        )
+
+
+def _swap_by(lever: str, rivals: Rivals, most_edits: int, budget: int) -> Swap | None:
+    moves = MOVES[lever](rivals.texts)
+
+    def gap_of(chosen: Chosen) -> float:
+        return rivals.gap(edits_of(moves, chosen))
+
+    chosen = Search(gap_of, smaller_moves(moves), most_edits, budget).run()
+    if chosen is None:
+        return None
+    edits = edits_of(moves, chosen)
+    query, two = rivals.edited(edits)
+    listed = rivals.in_list(two)
+    changed = {each.id: each for each, is_changed in zip(listed, rivals.ranked.changed(listed)) if is_changed}
+    scores = rivals.scores(query, two).tolist()
+    return Swap(lever, edits, query, {document.id: document for document in listed}, changed, *scores)
