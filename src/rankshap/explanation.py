@@ -1,7 +1,9 @@
 """What `rankshap.explain` returns: the result, with the ways to show it, store it and question it."""
 
 import html
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -9,20 +11,30 @@ import numpy as np
 import pandas as pd
 import regex
 
+from rankshap.edits import swapping
+from rankshap.edits.edit import Edit, Replacement
+from rankshap.edits.explained import check_scores, ranked_again, ranker_of, read_candidates
+from rankshap.edits.ranked_list import RankedList, order_table
+from rankshap.edits.swapping import Swap
 from rankshap.errors import InputError, require
 from rankshap.explainers.duel import duel
 from rankshap.features.analyzers import Span, porter, written_form
 from rankshap.features.documents import DocId, Document
+from rankshap.features.given import Documents
 from rankshap.features.text import spans_between
 from rankshap.games.budget import SURROGATE_BUDGET
-from rankshap.games.build import Rules, list_game, whole_list
+from rankshap.games.build import Rules, best_of, list_game, whole_list
 from rankshap.games.game import Game
-from rankshap.rankers import make_ranker
+from rankshap.progress import watching
 from rankshap.rankers.base import Ranker
 from rankshap.registry import choose
 from rankshap.results.result import Result
 from rankshap.results.saved import read_fields, to_json
 from rankshap.storage import PathLike, write_text
+
+_NEEDS_RANKER = (
+    "this needs the ranker, which a saved explanation does not hold: pass ranker= (in the command, --ranker)"
+)
 
 
 class Explanation(Result):
@@ -30,6 +42,7 @@ class Explanation(Result):
 
     _game: Game | None = None
     _source: tuple[str, Sequence[Document], Ranker] | None = None
+    _ranked: RankedList | None = None
     _words_of: "Callable[[str], Explanation] | None" = None
 
     def attached(self, game: Game) -> "Explanation":
@@ -51,32 +64,95 @@ class Explanation(Result):
             raise InputError("this needs the live stack: call explain with it and signal=NAME")
         return self._words_of(signal)
 
-    def why_above(self, first: DocId, second: DocId, ranker: Any = None) -> pd.DataFrame:
+    def why_above(
+        self, first: DocId, second: DocId, ranker: object = None, candidates: Documents | None = None
+    ) -> pd.DataFrame:
         """Terms that put `first` above `second` (positive) or below it. They add up to 1 if it is above.
 
         Among the best 20 documents this calls no ranker. Otherwise a ranker of pairs scores these two only.
+        A saved explanation then needs `ranker`, and perhaps `candidates`, as in `what_if`.
         """
         first, second = self.find_document(first), self.find_document(second)
         if first == second:
             raise InputError("choose two different documents")
         if (stored := self.stored_duel(first, second)) is not None:
             return stored
-        whole = self._live_game(ranker)
+        whole = self._live_game(ranker, candidates)
         pair = whole.instance.doc_ids.index(str(first)), whole.instance.doc_ids.index(str(second))
         budget = max(self.provenance["budget"], SURROGATE_BUDGET)
         return self._table(*duel(whole, *pair, budget, self.provenance["seed"]))
 
-    def without(self, *words: str, ranker: Any = None) -> pd.DataFrame:
-        """The real ranker's order once these words are deleted everywhere, beside the old one."""
-        game = self._live_game(ranker)
+    def without(self, *words: str, ranker: object = None, candidates: Documents | None = None) -> pd.DataFrame:
+        """The real ranker's order once these words are deleted from the query and the explained documents.
+
+        A saved explanation needs `ranker`, and perhaps `candidates`, as in `what_if`.
+        """
+        game = self._live_game(ranker, candidates)
         kept = ~np.isin(
             np.array(game.instance.terms, dtype=object), [term for word in words for term in self.find_terms(word)]
         )
         scores = pd.Series(game.scores(kept[None])[:, 0].mean(0), game.instance.doc_ids)
         after = pd.Series(scores[[str(doc_id) for doc_id in self.documents]].to_numpy(), self.scores.index)
-        ranks = [each.rank(ascending=False, method="min").astype(int) for each in (after, self.scores)]
-        frame = pd.DataFrame({"rank": ranks[0], "rank_before": ranks[1], "score": after, "score_before": self.scores})
-        return frame.sort_values(["rank", "rank_before"])
+        return order_table(self.scores, after)
+
+    def what_if(
+        self,
+        query: str | None = None,
+        documents: Mapping[Any, Replacement] | None = None,
+        *,
+        edit: Edit | None = None,
+        ranker: object = None,
+        candidates: Documents | None = None,
+    ) -> pd.DataFrame:
+        """The real ranker's order of the explained documents after a change, beside the old one.
+
+        All the candidates stay in the list, and BM25 keeps its statistics.
+
+        Args:
+            query: in place of the query.
+            documents: by id, a new text or a mapping of the fields that change.
+            edit: made to the query and to every candidate, after those changes.
+            ranker: the one that was explained, which a saved explanation does not hold.
+            candidates: the documents that `explain` was given. A saved explanation needs them if it holds only the
+                best few, and the ranker's scores depend on the others.
+
+        Returns:
+            By document id, best first: `rank`, `rank_before`, `score` and `score_before`.
+        """
+        ranked = self._ranked_list(ranker, candidates)
+        named = documents if isinstance(documents, Mapping) else {}
+        return ranked.what_if(query, documents, [*self.documents, *named], edit)
+
+    def how_to_swap(
+        self,
+        upper: DocId,
+        lower: DocId,
+        *,
+        levers: Iterable[str] | str = swapping.LEVERS,
+        most_edits: int = swapping.MOST_EDITS,
+        budget: int = swapping.BUDGET,
+        ranker: object = None,
+        candidates: Documents | None = None,
+        cancel: threading.Event | None = None,
+    ) -> list[Swap]:
+        """The smallest edits found after which the real ranker puts `lower` above `upper`.
+
+        Args:
+            upper: the id of the document that is above, or tied.
+            lower: the id of the one to lift.
+            levers: what may be edited, each on its own: the "query", the "lower" document or the "upper" one.
+            most_edits: in one swap.
+            budget: the most edited lists that are tried for each lever.
+            ranker: as in `what_if`.
+            candidates: as in `what_if`.
+            cancel: once this is set, the call raises `Cancelled`.
+
+        Returns:
+            One `Swap` for each lever that succeeds, fewest edits first.
+        """
+        with nullcontext() if cancel is None else watching(None, cancel):
+            ranked = self._ranked_list(ranker, candidates)
+            return swapping.how_to_swap(ranked, upper, lower, levers, most_edits, budget)
 
     def find_terms(self, typed: str) -> list[str]:
         """The terms of a word as it was typed. `wi-fi`, a part number or an address has several."""
@@ -108,10 +184,26 @@ class Explanation(Result):
                 found[text[first:last]] = spans_between(self.spans[doc_id], first, last)
         return found
 
-    def _live_game(self, ranker: Any) -> Game:
+    def _ranked_list(self, ranker: object, candidates: Documents | None) -> RankedList:
+        if "background_rows" in self.provenance:
+            raise InputError("feature vectors have no text to edit: change the rows, and call explain_features again")
+        if ranker is not None:
+            return ranked_again(self, ranker_of(self, ranker), *self._whole_list(candidates))
+        if self._source is None:
+            raise InputError(_NEEDS_RANKER)
+        if self._ranked is None:
+            self._ranked = RankedList(*self._source)
+        return self._ranked
+
+    def _whole_list(self, candidates: Documents | None) -> tuple[str, Sequence[Document] | None]:
+        """The query, and all the candidates if they are at hand."""
+        query, own, _ = self._source or (self.query, None, None)
+        return query, own if candidates is None else read_candidates(self, candidates)
+
+    def _live_game(self, ranker: object, candidates: Documents | None = None) -> Game:
         if ranker is None:
             if self._game is None:
-                raise InputError("this needs the ranker, which a saved explanation does not hold: pass ranker=")
+                raise InputError(_NEEDS_RANKER)
             return self._game
         if "background_rows" in self.provenance:
             raise InputError("a saved explanation holds no feature vectors: call explain_features again")
@@ -119,14 +211,12 @@ class Explanation(Result):
         rules = Rules(
             lambda text: spans_of.get(text, []), self.provenance["mask_query"], by=self.provenance.get("by", "words")
         )
-        built = make_ranker(ranker)
-        game = list_game(whole_list(self.query, {str(key): text for key, text in self.documents.items()}), built, rules)
-        saved = self.scores.rename(str)[game.instance.doc_ids]
-        if not np.allclose(game.payoff.unmasked, saved, atol=1e-3 * np.ptp(saved), rtol=1e-5):
-            cause = f"they came from {self.provenance['ranker']}"
-            if self.ranks and not built.traits.pointwise:
-                cause += ", among candidates that the file does not hold: call explain again"
-            raise InputError(f"this ranker does not give the saved scores; {cause}")
+        _, everyone = self._whole_list(candidates)
+        explained = {str(doc_id): text for doc_id, text in self.documents.items()}
+        listed = whole_list(self.query, {str(document.id): document for document in everyone or []} | explained)
+        listed = best_of(listed, np.zeros(len(listed.candidates)), 0, explained)
+        game = list_game(listed, ranker_of(self, ranker), rules)
+        check_scores(self, game.instance.doc_ids, game.payoff.unmasked, everyone is not None)
         return game
 
     def to_html(self) -> str:
@@ -162,7 +252,7 @@ class Explanation(Result):
         write_text(path, choose("file type", Path(path).suffix.lower(), writers)())
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_game", "_source", "_words_of")}
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def __repr__(self) -> str:
         from rankshap.views.terminal import plain_text
