@@ -43,6 +43,19 @@ class QueryChange:
     def change(self) -> float:
         return self.after - self.before
 
+    @property
+    def decisive(self) -> pd.DataFrame:
+        """Two rows of `documents`: the relevant one whose move weighs most, and a worse one that went the other way."""
+        table = self.documents
+        discounts = 1 / np.log2(1 + table[["rank_before", "rank_after"]].astype(float).fillna(np.inf))
+        along = (discounts["rank_after"] - discounts["rank_before"]) * np.sign(self.change)
+        grades = table["grade"].fillna(0).clip(lower=0)
+        effects = grades * along
+        if not effects.max() > 0:
+            return table.iloc[:0]
+        shortfalls = (grades[effects.idxmax()] - grades).clip(lower=0) * -along
+        return table.loc[[effects.idxmax(), shortfalls.idxmax()] if shortfalls.max() > 0 else [effects.idxmax()]]
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RunComparison:
