@@ -1,5 +1,8 @@
 """Comparing two diagnosed runs."""
 
+import html
+import json
+import re
 from dataclasses import replace
 
 import ir_measures
@@ -7,6 +10,7 @@ import numpy as np
 import pytest
 import scipy.stats
 from helpers import tangled
+from markdown_it import MarkdownIt
 
 import rankshap
 from rankshap.datasets import open_source
@@ -140,3 +144,64 @@ def test_a_saved_run_opens_whole(runs, tmp_path):
     file.write_text(file.read_text().replace('"scores"', '"cores"'))
     with pytest.raises(rankshap.InputError, match="is damaged"):
         RunRecord.load(file)
+
+
+@pytest.fixture
+def folders(runs, tmp_path):
+    for name, run in zip(["good", "bad"], runs):
+        run.save(tmp_path / name)
+
+
+def exit_code(cli, *arguments):
+    try:
+        cli("compare", *arguments)
+    except SystemExit as stop:
+        return stop.code
+    return 0
+
+
+def test_the_gate_tells_a_drop_from_an_error(cli, folders, runs, tmp_path, capsys):
+    drop = -compare_runs(runs).change.effect
+    (tmp_path / "baseline.json").write_bytes((tmp_path / "good" / "run.json").read_bytes())
+    assert exit_code(cli, "good", "bad") == 0
+    assert exit_code(cli, "good", "bad", "--max-drop", drop) == 0
+    assert exit_code(cli, "bad", "good", "--max-drop", 0) == 0
+    assert exit_code(cli, "good", "good", "--max-drop", 0) == 0
+    assert exit_code(cli, "baseline.json", "bad", "--max-drop", drop - 1e-6, "-o", "c.json", "-o", "c.md") == 1
+    assert "Failed" in capsys.readouterr().out and "Failed" in (tmp_path / "c.md").read_text()
+    written = json.loads((tmp_path / "c.json").read_text())
+    assert (written["format_version"], written["passed"], written["effect"]) == (1, False, -drop)
+    assert written["lost"][0]["query_id"] == written["by_query"][0]["query_id"]
+    rankshap.explain(*rankshap.example(), "bm25", method="random").save("e.json")
+    causes = {
+        "cannot read missing": ["good", "missing"],
+        "has no run.json": ["good", "."],
+        "at least 0": ["good", "bad", "--max-drop", "nan"],
+        "two of the same kind": ["good", "e.json"],
+        "no metric to measure or to gate": ["e.json", "e.json", "--max-drop", 0],
+        "unknown judged query '77'": ["good", "bad", "--query-id", 77],
+    }
+    for cause, arguments in causes.items():
+        assert exit_code(cli, *arguments) == 2
+        assert cause in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<script>x</script> **b** [a](b)",
+        "a | b \\| c\\",
+        "`x` `` @team #12 :smile:",
+        "one\n\n# two\x1b[2J",
+        "$x$ &amp;",
+    ],
+)
+def test_users_text_stays_text_in_the_summary(runs, text):
+    loser = compare_runs(runs).losers[0]
+    second = replace(changed(runs[1], loser, query=text), ranker={"name": text})
+    found = rankshap.compare(runs[0], second)
+    page = MarkdownIt("commonmark").enable("table").render(found.to_markdown())
+    spans = [html.unescape(span) for span in re.findall("<code>(.*?)</code>", page)]
+    assert spans.count(" ".join(text.replace("\x1b", " ").split())) == 2
+    assert page.count("<td") == 7 * (len(found.lost) + len(found.won))
+    assert "\x1b" not in repr(found)

@@ -70,3 +70,14 @@ def test_changes_without_any_spread():
     assert paired_change([0.5, 0.2], [0.5, 0.2])[2:6] == (0, 0, 0, 1)
     assert paired_change([0, 0, 0], [1, 1, 1]).p_value == scipy.stats.binomtest(3, 3).pvalue
     assert "on one query" in paired_change([0], [1]).sentence("RR")
+
+
+def test_the_library_tries_an_edit_on_the_users_own_lists():
+    lists = {number: ("tea", {"good": "tea leaves", "spam": "tea tea. Buy now!"}) for number in range(3)}
+    judgments = dict.fromkeys(lists, {"good": 1})
+    trial = rankshap.try_edit(lists, "bm25", rankshap.Edit.drop("tea buy now"), judgments, metric="RR")
+    assert (trial.change.before, trial.change.after, trial.calls) == (0.5, 0.5, 3)
+    trial = rankshap.try_edit(lists, "bm25", rankshap.Edit.cut(r"tea tea\."), judgments, metric="RR")
+    assert (trial.change.before, trial.change.after, trial.calls) == (0.5, 1, 3)
+    with pytest.raises(rankshap.InputError, match="changes no query and no document"):
+        rankshap.try_edit(lists, "bm25", rankshap.Edit.drop("cofee"), judgments)

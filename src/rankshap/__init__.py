@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rankshap.api import explain, explain_features
+    from rankshap.changes import compare, try_edit
     from rankshap.datasets.embedded import example
+    from rankshap.edits.edit import Edit
     from rankshap.errors import Cancelled, InputError, RankerError, RankshapError
     from rankshap.evaluation.metrics import fidelity, weighted_fidelity
     from rankshap.explanation import Explanation, load
@@ -15,18 +17,19 @@ if TYPE_CHECKING:
     from rankshap.progress import Progress
     from rankshap.rankers import make_ranker
     from rankshap.rankers.stacks.stack import Stack
-    from rankshap.results.comparisons import compare, summarise
+    from rankshap.results.comparisons import summarise
 
 __version__ = "0.1.0"
 __all__ = [
     "GREM", "Cancelled", "Document", "Explanation", "InputError", "Progress", "RankerError", "RankshapError", "Stack",
     "compare", "example", "explain", "explain_features", "fidelity", "load", "make_ranker", "summarise",
     "weighted_fidelity",
+    "Edit", "try_edit",
 ]  # fmt: skip
 
 # Searched in this order, lightest first, so that importing the package or asking for help loads next to nothing.
 _HOMES = ("errors", "progress", "features.documents", "measures.grem", "rankers", "evaluation.metrics",
-          "results.comparisons", "explanation", "api", "datasets.embedded")  # fmt: skip
+          "results.comparisons", "explanation", "api", "datasets.embedded", "changes")  # fmt: skip
 
 
 if not os.access(os.path.dirname(__file__), os.W_OK):

@@ -14,7 +14,7 @@ COMMANDS = {
     "demo": "explain an example, with no file and no download",
     "explain": "explain one query's documents, or every query of a run",
     "show": "show a saved explanation, or ask it about one document, two documents or a word",
-    "compare": "what changed between two saved explanations of the same documents",
+    "compare": "can we ship it? what changed between two diagnosed runs, or two saved explanations",
     "summarise": "what a ranker leans on across a folder of saved explanations",
     "benchmark": "run the workflow; other arguments go to Snakemake",
     "cost": "estimate a config's ranker calls and hours",

@@ -25,7 +25,7 @@ class Comparison(NamedTuple):
     orders: pd.DataFrame
 
 
-def compare(first: Result, second: Result) -> Comparison:
+def compare_explanations(first: Result, second: Result) -> Comparison:
     """What changed between two rankers on the same documents: terms by how much they differ, and both orders."""
     _check_comparable(first, second)
     terms = pd.concat({"first": first.attributions, "second": second.attributions}, axis=1).fillna(0.0)

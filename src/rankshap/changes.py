@@ -1,0 +1,172 @@
+"""The library's door to what a change does: an edit tried on a whole run, and two runs or explanations compared."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Protocol, TypeAlias, overload, runtime_checkable
+
+from rankshap.diagnosis.comparison import RunComparison, compare_runs
+from rankshap.diagnosis.comparison_records import FILE_NAME, RunRecord
+from rankshap.diagnosis.runs import Dataset, JudgedRun, Judgments, open_run
+from rankshap.diagnosis.trying import Trial, trial_of, tried
+from rankshap.edits.edit import Edit
+from rankshap.errors import InputError
+from rankshap.evaluation.judged import DEFAULT_METRIC, Metric
+from rankshap.progress import Progress, watching
+from rankshap.registry import choose
+from rankshap.results.comparisons import Comparison, compare_explanations
+from rankshap.results.result import Result
+from rankshap.storage import PathLike, write_text
+from rankshap.views import comparison_text
+from rankshap.views.escaping import spreadsheet_csv
+
+
+def try_edit(
+    dataset: Dataset,
+    ranker: object,
+    edit: Edit,
+    judgments: Judgments | None = None,
+    *,
+    metric: str = DEFAULT_METRIC,
+    depth: int | None = None,
+    query_ids: Iterable[object] = (),
+    progress: Callable[[Progress], object] | None = None,
+    cancel: threading.Event | None = None,
+) -> Trial:
+    """Rank a whole run before and after an edit, and measure the change. Each query keeps its candidates.
+
+    Args:
+        dataset: a name, a folder, or a mapping from query id to `(query, documents)`.
+        ranker: anything that `make_ranker` takes, or a `Stack`.
+        edit: such as `Edit.drop("how", where="queries")`.
+        judgments: a file, or grades by query id and document id, in place of the dataset's own.
+        metric: as ir_measures names it.
+        depth: how many candidates the ranker orders.
+        query_ids: only these queries.
+        progress: called with a `Progress` before each query.
+        cancel: once this is set, the call raises `Cancelled`.
+    """
+    if not isinstance(edit, Edit):
+        raise InputError(f"edit must be an Edit, such as Edit.drop('word') or Edit.of_text(name, f), not {edit!r:.60}")
+    measure = Metric(metric)
+    with watching(None, cancel):
+        return try_on(open_run(dataset, ranker, judgments, depth, query_ids), edit, measure, progress)
+
+
+def try_on(run: JudgedRun, edit: Edit, metric: Metric, report: Callable[[Progress], object] | None) -> Trial:
+    """`try_edit` for a run that is open already."""
+    if not any(ranked.is_changed_by(edit) for ranked in run.lists.values()):
+        raise InputError(f"the edit changes no query and no document of this run: {edit}")
+    outcomes = {}
+    for done, (query_id, ranked) in enumerate(run.lists.items()):
+        if report:
+            report(Progress("queries", done, len(run.lists)))
+        outcomes[query_id] = tried(edit, ranked)
+    return trial_of(edit.name, run.lists, outcomes, run.qrels, metric)
+
+
+@runtime_checkable
+class Diagnosed(Protocol):
+    """What `diagnose` returns."""
+
+    @property
+    def record(self) -> RunRecord | None: ...
+
+
+Run: TypeAlias = Diagnosed | RunRecord | PathLike
+
+WRITERS: dict[str, Callable[[RunComparison], str]] = {
+    ".json": comparison_text.to_json,
+    ".md": comparison_text.to_markdown,
+    ".csv": lambda comparison: spreadsheet_csv(comparison.by_query),
+}
+
+
+class ComparedRuns(RunComparison):
+    """Two runs compared, with the ways to show and store that."""
+
+    def to_markdown(self) -> str:
+        """A summary for a pull request."""
+        return comparison_text.to_markdown(self)
+
+    def save(self, path: PathLike) -> None:
+        """By the suffix: .json (for programs), .md (the summary) or .csv (each query's metric)."""
+        write_text(path, choose("file type", Path(path).suffix.lower(), WRITERS)(self))
+
+    def __repr__(self) -> str:
+        return comparison_text.plain_text(self)
+
+    _repr_markdown_ = to_markdown
+
+
+@overload
+def compare(first: Result, second: Result) -> Comparison: ...
+
+
+@overload
+def compare(
+    first: Run,
+    second: Run,
+    *,
+    metric: str | None = None,
+    query_ids: Iterable[object] | None = None,
+    shared_queries: bool = False,
+    max_drop: float | None = None,
+) -> ComparedRuns: ...
+
+
+def compare(
+    first: Result | Run,
+    second: Result | Run,
+    *,
+    metric: str | None = None,
+    query_ids: Iterable[object] | None = None,
+    shared_queries: bool = False,
+    max_drop: float | None = None,
+) -> Comparison | ComparedRuns:
+    """What changed from the first to the second? No ranker is called.
+
+    Two explanations of the same documents give `(terms, orders)`, and take none of the other arguments.
+
+    Args:
+        first: a diagnosis, its folder or the `run.json` in it; or an explanation.
+        second: another of the same kind.
+        metric: as ir_measures names it. By default, that of the diagnoses.
+        query_ids: only these queries.
+        shared_queries: leave out the queries that only one run has, which are otherwise an error.
+        max_drop: the result's `passed` is false if the metric's mean falls by more.
+    """
+    if isinstance(first, Result) and isinstance(second, Result):
+        if (metric, query_ids, shared_queries, max_drop) != (None, None, False, None):
+            raise InputError("two explanations have no metric to measure or to gate: compare two diagnosed runs")
+        return compare_explanations(first, second)
+    if isinstance(first, Result) or isinstance(second, Result):
+        raise InputError("an explanation cannot be compared with a diagnosed run: give two of the same kind")
+    if isinstance(query_ids, str | int):
+        query_ids = [query_ids]
+    asked = None if query_ids is None else list(map(str, query_ids))
+    runs = _record(first), _record(second)
+    return ComparedRuns(**vars(compare_runs(runs, _names(first, second), metric, asked, shared_queries, max_drop)))
+
+
+def _record(run: Run) -> RunRecord:
+    if isinstance(run, str | os.PathLike):
+        return RunRecord.load(run)
+    record = run.record if isinstance(run, Diagnosed) else run
+    if not isinstance(record, RunRecord):
+        raise InputError(f"compare takes two diagnoses, their folders or two explanations, not {type(run).__name__}")
+    return record
+
+
+def _names(first: Run, second: Run) -> tuple[str, str]:
+    """No whole path, since a summary is made to be shared."""
+    names = _name(first, "first"), _name(second, "second")
+    return names if names[0] != names[1] else (f"{names[0]} (first)", f"{names[1]} (second)")
+
+
+def _name(run: Run, otherwise: str) -> str:
+    if not isinstance(run, str | os.PathLike):
+        return otherwise
+    path = Path(os.path.abspath(run))
+    return path.parent.name if path.name == FILE_NAME else path.name
