@@ -8,6 +8,7 @@ import pytest
 from helpers import linear, random_instance, tangled
 from hypothesis import given
 from hypothesis import strategies as st
+from mock_service import running, texts_of
 from test_edits import RANKERS, SHOP, Counted, by_place
 
 import rankshap
@@ -141,6 +142,25 @@ def test_edits_that_change_no_rank_alone_are_combined_under_fusion():
     stack = rankshap.Stack({"words": linear({**harmful, "one": -0.5, "other": -9})})
     (swap,) = how_to_swap(RankedList("q", documents, stack), 0, 1, "lower")
     assert set(documents[1].split()) - set(swap.documents[1].split()) == set(harmful)
+
+
+def test_noise_is_not_taken_for_a_swap():
+    rng = np.random.default_rng(0)
+    ranked = RankedList(*random_instance(0), lambda query, documents: rng.random(len(documents)))
+    assert how_to_swap(ranked, int(ranked.scores.argmax()), int(ranked.scores.argmin()), budget=30) == []
+
+
+def test_an_endpoint_gets_only_the_edited_pairs_and_cuts_them_itself(monkeypatch, tmp_path):
+    with running(monkeypatch, tmp_path) as service:
+        service.score = linear({"spam": -2, "gold": 1})
+        service.limit = 9
+        documents = ["gold tin", "spam a b gold gold c d e f g h", *(f"other {number}" for number in range(20))]
+        ranked = RankedList("q", documents, service.url)
+        assert ranked.is_pointwise()
+        service.take_count()
+        (swap,) = how_to_swap(ranked, 0, 1, "lower")
+        assert (swap.documents[1], swap.lower_score) == ("a b gold gold c d e f g h", 2)
+        assert not any("other" in text for body in service.answered for text in texts_of(body))
 
 
 def test_deleting_a_whole_text_is_no_answer():

@@ -17,6 +17,7 @@ from rankshap.rankers.stacks.stack import Stack
 # Every query of a diagnosis pays for these two: their product is the calls for each signal.
 _WEIGHED_DOCUMENTS = 3
 _MOST_WEIGHED_WORDS = 8
+_WEIGHED_DOCUMENTS_OF_A_LIST = 10  # a list ranker may give only an order, and that of three seldom changes
 _MEASURE = "ndcg@10"
 _METHOD = "rankshap"
 
@@ -48,11 +49,12 @@ def word_weights(ranked: RankedList, signals: dict[str, float]) -> dict[str, flo
     words = sorted(words, key=len, reverse=True)[:_MOST_WEIGHED_WORDS]
     queries = [Edit.drop(word, where="queries").edited_query(ranked.query) for word in words]
     order = best_first(dict(zip(ranked.doc_ids, ranked.scores.tolist())))
-    best = [ranked.documents[at] for at in sorted(map(ranked.position, order[:_WEIGHED_DOCUMENTS]))]
     total = np.zeros(len(words))
     for name, part in ranked.parts.items():
         weight = signals.get(name, signals.get(name.partition("/")[0], 1.0))
         if weight > 0 and len(words) > 1:
+            count = _WEIGHED_DOCUMENTS if part.is_pointwise() else _WEIGHED_DOCUMENTS_OF_A_LIST
+            best = [ranked.documents[at] for at in sorted(map(ranked.position, order[:count]))]
             before = part.rank(ranked.query, best)
             total += weight * _shares(np.array([np.abs(part.rank(query, best) - before).sum() for query in queries]))
     return dict(zip(words, _shares(total).tolist())) if total.any() else {}

@@ -23,6 +23,7 @@ BUDGET = 300  # trials for each lever
 # A lead must be more than float32's noise, so that it holds in any batch.
 _NOISE_SHARE = 1e-5  # of the scores' size
 _MOST_NOISE = 1e-4
+_REPEATS_OF_A_NOISY_RANKER = 10  # chance alone passes one trial in 2,000
 
 
 @dataclass(frozen=True, repr=False)
@@ -114,11 +115,19 @@ class Rivals:
         if any(old.strip() and not new.strip() for old, new in texts):
             return -np.inf
         gap = np.diff(self.scores(query, two))[0] - self._noise
-        if gap > 0:  # a ranker that is not pointwise may be noisy, and must say so twice
+        if gap > 0:
+            gap = self._confirmed(gap, query, two)
+        return float(gap if gap > 0 else gap - self._noise * scipy.special.expit(-self._lead_in_signals(query, two)))
+
+    def _confirmed(self, gap: float, query: str, two: list[Document]) -> float:
+        """A ranker that is not pointwise is asked again. If it proves noisy, the lead must hold every time."""
+        for _ in range(_REPEATS_OF_A_NOISY_RANKER):
             for part in self.ranked.parts.values():
                 part.forget_lists()
-            gap = np.diff(self.scores(query, two))[0] - self._noise
-        return float(gap if gap > 0 else gap - self._noise * scipy.special.expit(-self._lead_in_signals(query, two)))
+            again = np.diff(self.scores(query, two))[0] - self._noise
+            if again <= 0 or abs(again - gap) <= self._noise:
+                break
+        return again
 
     def _lead_in_signals(self, query: str, two: list[Document]) -> float:
         """Under fusion most edits change no rank. What they do to the signals, which is known already, breaks ties."""
