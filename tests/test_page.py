@@ -1,8 +1,11 @@
 """The explanation's page, in a real browser."""
 
+import re
+
+import numpy as np
 import pytest
 from browsers import accessibility_faults, browser, firefox, phone, scrolls_sideways  # noqa: F401
-from helpers import linear, split
+from helpers import brute_force, linear, ndcg, random_instance, split, tangled
 from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
@@ -134,7 +137,7 @@ def test_the_page_opens_on_a_pair_that_differs_and_says_when_two_tie(show):
     assert "Document 1 is above document 3" in page("#duel-title")[0].text
     assert [head.text.split()[-1] for head in page("#documents li > .soft")] == ["1", "1", "0.9999999"]
     Select(page("#second")[0]).select_by_index(1)
-    assert page("#duel-title")[0].text == "These two documents tie. Nothing tells them apart."
+    assert page("#duel-title")[0].text == "These two documents tie.\nNothing tells them apart."
 
 
 def test_the_page_says_what_it_shows(show):
@@ -172,3 +175,36 @@ def test_a_list_comes_first_and_sharper_payloads_keep_the_selection_and_the_focu
     with phone(browser):
         assert not scrolls_sideways(browser)
     assert not accessibility_faults(browser)
+
+
+def test_any_two_of_a_long_list_are_compared_and_the_page_says_how(show):
+    """Brute force gives the Shapley values of the gap between the two documents' discounts."""
+    weights = {f"w{bit}": 2**bit for bit in range(6)}
+    documents = [" ".join(word for word, weight in weights.items() if number & weight) for number in range(63, 0, -1)]
+    page = show(rankshap.explain("", documents, linear(weights), analyzer=split))
+
+    def gap(scores, _):
+        return np.subtract(*(ndcg(scores, np.eye(len(scores))[place]) for place in (0, 56)))
+
+    page("[data-compare='56']")[0].click()
+    assert "Document 1 is above document 57" in page("#duel-title")[0].text
+    assert "not explained on its own" in page("#duel-note")[0].text
+    expected = brute_force("", documents, linear(weights), gap)
+    assert bars(page) == pytest.approx(expected, abs=6e-4)
+    Select(page("#first")[0]).select_by_index(56)
+    Select(page("#second")[0]).select_by_index(0)
+    assert bars(page) == pytest.approx({word: -value for word, value in expected.items()}, abs=6e-4)
+    page("#find")[0].send_keys("w0")
+    assert len(re.findall(r"\d+(?: \(.*?\))?[,.]", page("#status")[0].text.partition("In documents")[2])) == 32
+
+
+def test_a_page_that_leaves_out_small_effects_says_how_small(show, monkeypatch):
+    monkeypatch.setattr("rankshap.views.payload._LIFTS_ON_A_PAGE", 100)
+    explanation = rankshap.explain(
+        *random_instance(0, words=30, documents=25), tangled, budget=100, estimator="permutation"
+    )
+    page = show(explanation)
+    Select(page("#second")[0]).select_by_index(24)
+    bound = float(re.search(r"up to (\S+) ", page("#duel-note")[0].text)[1])
+    gaps = explanation.by_document[explanation.order[0]] - explanation.by_document[explanation.order[24]]
+    assert 0 < max(abs(value - gaps[word]) for word, value in bars(page).items()) <= bound + 6e-4

@@ -15,12 +15,13 @@ class Link(NamedTuple):
 
 
 class Neighbours(NamedTuple):
-    """Where a page stands in its site. `place` is such as "3 of 43"."""
+    """Where a page stands in its site. `place` is such as "3 of 43", and `command` is the one that wrote it."""
 
-    index: Link
+    home: Link
     previous: Link | None = None
     following: Link | None = None
     place: str = ""
+    command: str = ""
 
 
 @cache

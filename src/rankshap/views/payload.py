@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,21 +14,18 @@ from rankshap.results.result import Z_95, Result, labelled
 from rankshap.views.marking import Marked, marked_pieces, other_fields, text_fields, which_list
 from rankshap.views.names import label
 
+if TYPE_CHECKING:  # its module takes a second to import
+    from rankshap.diagnosis.losses import CostlyPair
+
 Payload = dict[str, Any]
 
 _DIGITS = 4
 _MOST_DIGITS = 17
 _MOVERS = 5
+_LEADING = 3
+_SLIGHT = 0.1  # of the largest value
 _CELLS_OF_A_PAIR = 30  # the page draws 12, and marks the rest in the two texts
 _LIFTS_ON_A_PAGE = 100_000  # about 1.5 MB. A top 100 fits whole.
-
-
-class CostlyPair(NamedTuple):
-    """A document that lies under a less relevant one, and what the metric would gain if the two were swapped."""
-
-    lower: DocId
-    upper: DocId
-    cost: float
 
 
 def query_payload(
@@ -36,9 +33,10 @@ def query_payload(
     *,
     grades: Mapping[str, float] | None = None,
     figures: Mapping[str, str] | None = None,
-    costly: Sequence[CostlyPair] = (),
+    costly: Sequence["CostlyPair"] = (),
     offered: Iterable[str] = (),
     ranks_before: Mapping[str, int] | None = None,
+    unread: Mapping[str, str] | None = None,
 ) -> Payload:
     """Everything that one query's page shows.
 
@@ -49,6 +47,7 @@ def query_payload(
         costly: misranked pairs, the costliest first. The page opens on it.
         offered: names of further views (see `view_name`), which a server computes when they are chosen.
         ranks_before: by document id, the ranks before an edit.
+        unread: by document id, the text past the ranker's cut.
     """
     signals = next((result.signals for result in results if len(result.signals)), pd.DataFrame())
     views = {view_name(result): _View(result, signals).build() for result in results}
@@ -60,6 +59,7 @@ def query_payload(
         "topGrade": float(max((grades or {}).values(), default=0)),
         "costly": [{"lower": str(pair.lower), "upper": str(pair.upper), "cost": _short(pair.cost)} for pair in costly],
         "ranksBefore": [[key, int(rank)] for key, rank in (ranks_before or {}).items()],
+        "unread": list((unread or {}).items()),
         "views": [{"name": name, **views.get(name, {})} for name in dict.fromkeys([*offered, *views])],
         "opensOn": view_name(results[0]),
     }
@@ -103,6 +103,13 @@ def pair_payload(first: DocId, second: DocId, table: pd.DataFrame) -> Payload:
     """A table of `why_above`, as the page's `workbench.addPair` takes it."""
     cells = _cells(dict(zip(table.index, zip(table["attribution"], table["standard_error"]))))
     return {"first": str(first), "second": str(second), "cells": cells}
+
+
+def leading_terms(result: Result, sign: int = 1) -> list[str]:
+    """The few that do most for the order, or against it, less those that are slight or within their margin of error."""
+    values = sign * result.attributions
+    floor = np.fmax(Z_95 * result.standard_errors, _SLIGHT * values.abs().max())
+    return values[values > floor].nlargest(_LEADING).index.tolist()
 
 
 def score_texts(scores: Sequence[float]) -> list[str]:
@@ -153,6 +160,7 @@ class _View:
             "which": which_list(result),
             "notes": list(result.notes),
             "terms": list(self.number_of),
+            "leading": [self.number_of[term] for term in leading_terms(result)],
             "words": result.words.tolist(),
             "values": [_short(value) for value in result.attributions],
             "margins": [_short(Z_95 * error) for error in result.standard_errors],

@@ -1,29 +1,42 @@
 const FAINTEST = 0.12, MOVERS = 5, LONGEST_CHIP = 40;
 
-// `lifts` maps a term to what it does for this text, and `strongest` gets the deepest colour.
-function markText(parent, pieces, lifts = new Map(), strongest = 1) {
+// Colours: `values` by term, of which `strongest` gets the deepest, and `meanings` of a positive and a negative one.
+const PLAIN = {values: new Map()};
+
+function paint(mark, term, {values, strongest, meanings}) {
+  const value = values.get(term), share = Math.abs(value) / strongest;
+  mark.classList.add("term");
+  mark.dataset.term = term;
+  if (value) mark.title = `${meanings[value > 0 ? 0 : 1]}: ${signed(value)}`;
+  if (share > FAINTEST) {
+    mark.classList.add(value > 0 ? "lifts" : "sinks");
+    mark.style.setProperty("--strength", 0.55 * share ** 0.7);
+  }
+  return mark;
+}
+
+function markText(parent, pieces, colours = PLAIN) {
   for (const [before, word, after, term] of pieces) {
     parent.append(before);
-    if (word === undefined) continue;
-    const mark = element("span", "term", word), lift = lifts.get(term), share = Math.abs(lift) / strongest;
-    mark.dataset.term = term;
-    if (lift) mark.title = (lift > 0 ? "lifts this document: " : "sinks this document: ") + signed(lift);
-    if (share > FAINTEST) {
-      mark.classList.add(lift > 0 ? "lifts" : "sinks");
-      mark.style.setProperty("--strength", 0.55 * share ** 0.7);
-    }
-    parent.append(mark, after);
+    if (word !== undefined) parent.append(paint(element("span", "", word), term, colours), after);
   }
 }
 
-function valueList(className, values) {
-  const list = element("dl", `values ${className}`);
+function valueEntry(name, value) {
+  const entry = element("div");
+  entry.append(element("dt", "field", name), element("dd", "", value));
+  return entry;
+}
+
+// A document's numbers, by field or by signal. They are marked like words where they are the features.
+function valueList(unit, values, colours) {
+  const list = element("dl", `values ${unit}s`);
   for (const [name, value] of values) {
-    const entry = element("div");
-    entry.append(element("dt", "field", name), element("dd", "", value));
+    const entry = valueEntry(unit === "signal" ? `signal ${name}` : name, value);
+    if (view.unit === unit && view.numberOf.has(name)) paint(entry, view.numberOf.get(name), colours);
     list.append(entry);
   }
-  return values.length ? [list] : [];
+  return list;
 }
 
 function gradeBadge(doc) {
@@ -31,7 +44,7 @@ function gradeBadge(doc) {
   const grade = new Map(payload.grades).get(doc.id);
   if (grade === undefined) return [element("span", "grade unjudged", "unjudged")];
   const badge = element("span", grade > 0 ? "grade relevant" : "grade", `judged ${grade}`);
-  if (grade > 0) badge.style.setProperty("--strength", 0.1 + 0.35 * grade / payload.topGrade);
+  if (grade > 0) badge.style.setProperty("--share", grade / payload.topGrade);
   return [badge];
 }
 
@@ -44,16 +57,27 @@ function documentHead(doc) {
   return head;
 }
 
-function documentBody(doc, lifts, strongest) {
+function unreadText(doc) {
+  const rest = new Map(payload.unread).get(doc.id);
+  if (!rest) return [];
+  const folded = element("details", "unread"), text = element("p", "text", rest);
+  text.dir = "auto";
+  folded.append(element("summary", "", "The rest, which the ranker does not read"), text);
+  return [folded];
+}
+
+function documentBody(doc, colours) {
   const texts = doc.texts.flatMap(([name, pieces]) => {
     const text = element("p", "text");
     text.dir = "auto";
     text.dataset.field = name;
-    markText(text, pieces, lifts, strongest);
-    return name ? [element("div", "field", name), text] : [text];
+    markText(text, pieces, colours);
+    const isNamed = name && (name !== "text" || doc.texts.length > 1 || view.unit === "field");
+    return isNamed ? [element("div", "field", name), text] : [text];
   });
-  const signals = doc.signals.map(([name, value]) => [`signal ${name}`, value]);
-  return [...texts, ...valueList("fields", doc.values), ...valueList("signals", signals)];
+  const numbers = element("div", "numbers");
+  numbers.append(valueList("field", doc.values, colours), valueList("signal", doc.signals, colours));
+  return [...texts, ...unreadText(doc), numbers];
 }
 
 function moverChip([term, lift]) {
@@ -69,13 +93,14 @@ function documentItem(doc, place) {
   item.dataset.doc = doc.id;
   item.classList.toggle("after-gap", doc.rank > (view.documents[place - 1]?.rank ?? 0) + 1 && doc.rank > place + 1);
   actions.append(...doc.lifts.slice(0, MOVERS).map(moverChip));
-  if (canCompare()) {
-    const compare = element("button", "quiet compare", "Compare");
+  if (canCompare() && (api.isLive || view.hasLifts)) {
+    const rival = view.documents[place ? 0 : 1], compare = element("button", "quiet compare", `Compare with ${rival.rank}`);
     compare.dataset.compare = doc.id;
-    compare.setAttribute("aria-label", `Compare document ${doc.rank}`);
+    compare.setAttribute("aria-label", `${compare.textContent}: document ${doc.rank}`);
     actions.append(compare);
   }
-  item.append(documentHead(doc), ...documentBody(doc, view.liftsOf.get(doc.id), view.strongestLift), actions);
+  const meanings = ["lifts this document", "sinks this document"];
+  item.append(documentHead(doc), ...documentBody(doc, {values: view.liftsOf.get(doc.id), strongest: view.strongestLift, meanings}), actions);
   return item;
 }
 

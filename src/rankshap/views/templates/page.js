@@ -1,4 +1,4 @@
-const LONGEST_WORD = 80, LEADING_WORDS = 3;
+const LONGEST_WORD = 80, DESCRIBED_WORDS = 3;
 let payload, view, state, drawnPair, missed = "";
 
 // Returns false if a listener called preventDefault(), by which it promises to answer.
@@ -37,9 +37,9 @@ function drawLead() {
   const lead = byId("lead"), {unit} = view;
   lead.replaceChildren();
   if (!view.isExplained) return;
-  const supporting = view.bars(view.values.map((value, term) => [term, Math.max(value, 0)])).slice(0, LEADING_WORDS);
+  const supporting = view.leading.map(term => view.words[term]);
   lead.append(`This page shows which ${unit}s made the ranker put these ${view.documents.length} documents in this order. `);
-  supporting.forEach(({word}, place) => {
+  supporting.forEach((word, place) => {
     const opening = view.isAgainstJudgments ? "Its agreement with the judgments rests most on " : "The order rests most on ";
     const name = element("b"), isLast = place === supporting.length - 1;
     name.append(isolated(shortened(word, LONGEST_WORD)));
@@ -52,10 +52,10 @@ function drawHeader() {
   byId("for").hidden = !view.query.length;
   byId("query").replaceChildren();
   markText(byId("query"), view.query);
-  byId("figures").replaceChildren(...valueList("", payload.figures).flatMap(list => [...list.children]));
+  byId("figures").replaceChildren(...payload.figures.map(figure => valueEntry(...figure)));
   drawLead();
   byId("which").textContent = view.which;
-  byId("notes").replaceChildren(...view.notes.map(note => element("p", "", note)));
+  byId("notes").textContent = view.notes.join(" ");
   byId("views").hidden = payload.views.length < 2;
   byId("views").replaceChildren(...payload.views.map(({name}) => {
     const button = element("button", "", viewLabel(name));
@@ -98,6 +98,11 @@ function describeTerm(term) {
   return ["“", isolated(shortened(view.words[term], LONGEST_WORD)), `”${value}.${where} `];
 }
 
+function describeChosen() {
+  if (state.terms.length <= DESCRIBED_WORDS) return state.terms.flatMap(describeTerm);
+  return ["Marked: ", ...state.terms.flatMap((term, place) => [place ? ", " : "", isolated(shortened(view.words[term], LONGEST_WORD))])];
+}
+
 function wordsOfChosenSignal() {
   const name = view.unit === "signal" && state.terms.length === 1 && `words:${view.terms[state.terms[0]]}`;
   return payload.views.find(each => each.name === name)?.name;
@@ -112,7 +117,7 @@ function drawChosen() {
   const isMissed = missed !== "" && !state.terms.length;
   byId("selection").hidden = !state.terms.length && !isMissed;
   byId("selection-actions").hidden = isMissed;
-  byId("status").replaceChildren(...(isMissed ? ["“", isolated(missed), "” is not on this page."] : state.terms.flatMap(describeTerm)));
+  byId("status").replaceChildren(...(isMissed ? ["“", isolated(missed), "” is not on this page."] : describeChosen()));
   byId("its-words").hidden = !wordsOfChosenSignal();
 }
 
@@ -155,6 +160,7 @@ function draw({isNew = false} = {}) {
     drawPair();
   }
   drawChosen();
+  for (const item of byId("documents").children) item.classList.toggle("pointed", item.dataset.doc === address.read().get("doc"));
   if (isRedrawn) announce("drawn", {});
   announce("state", state);
   restoreFocus();
@@ -220,4 +226,5 @@ const api = {
   },
 };
 api.show(JSON.parse(byId("data").textContent));
+document.querySelector(".pointed")?.scrollIntoView({block: "center"});  // a finding's example
 return api;

@@ -17,10 +17,11 @@ function drawMenus() {
     menu.shows = key;
     menu.replaceChildren(...view.documents.map((doc, place) => new Option(names[place], doc.id)));
   }
+  byId("costly-note").textContent = !costlyPairs().length ? "" : payload.grades ? "The costliest pairs, with what a swap would gain:" : "The pairs that were explained:";
   byId("costly").replaceChildren(...costlyPairs().map(({lower, upper, cost}) => {
     const [over, under] = [upper, lower].map(id => view.documentOf.get(id).rank);
-    const button = element("button", "", `${over} and ${under}`);
-    button.append(element("span", "soft", ` costs ${cost.toFixed(3)}`));
+    const button = element("button", "", `${over} ↔ ${under}`);
+    if (cost !== null) button.append(element("span", "soft", ` ${signed(cost)}`));
     Object.assign(button.dataset, {upper, lower});
     return button;
   }));
@@ -36,26 +37,33 @@ function standing(one, other) {
 
 // What the page can say of two documents: its `cells`, what their bars mean, and a note on where they come from.
 function pairAnswer(one, other) {
+  const alike = one.score === other.score ? "Nothing tells them apart." : `No ${view.unit} changes their order, so it rests on something else.`;
   const stored = view.storedPair(one.id, other.id);
   if (stored) {
-    const bars = `Bars to the right put document ${one.rank} above document ${other.rank}, and bars to the left below it.`;
-    return {cells: stored, meaning: stored.length ? bars : "Nothing tells them apart."};
+    const bars = `Blue ${view.unit}s (+) put document ${one.rank} above document ${other.rank}, and orange ones (−) below it.`;
+    return {cells: stored, meaning: stored.length ? bars : alike};
   }
   if (!announce("pair", {view: view.name, first: one.id, second: other.id})) return {cells: [], note: "Asking the ranker…"};
   if (!view.hasLifts) return {cells: [], note: "This page holds no explanation of this pair. The command rankshap serve explains any."};
   const cells = view.gap(one.id, other.id).filter(([, value]) => value), leftOut = Math.max(one.largestLeftOut, other.largestLeftOut);
-  const bars = `Bars to the right move document ${one.rank} up the list more than document ${other.rank}, and bars to the left less.`;
+  const bars = `Blue ${view.unit}s (+) move document ${one.rank} up the list more than document ${other.rank}, and orange ones (−) less.`;
   const note = `This pair was not explained on its own. Each bar is what the ${view.unit} does for the first document's position, `
     + "less what it does for the second's. A move near the top of the list counts for more, and there is no margin of error."
-    + (leftOut ? ` To keep the page small, effects of up to ${leftOut.toPrecision(1)} are left out.` : "");
-  return {cells, meaning: cells.length ? bars : "Nothing tells them apart.", note};
+    + (leftOut ? ` To keep the page small, effects of up to ${leftOut} are left out.` : "");
+  return {cells, meaning: cells.length ? bars : alike, note};
 }
 
-function pairSide(doc, cells, sign) {
-  const side = element("div", "side"), strongest = Math.max(0, ...cells.map(([, value]) => Math.abs(value)));
-  side.dataset.doc = doc.id;
-  side.append(documentHead(doc), ...documentBody(doc, new Map(cells.map(([term, value]) => [term, sign * value])), strongest));
-  return side;
+// Words have the colours of their bars. A long text scrolls, which the keyboard must be able to do too.
+function pairSides(pair, cells) {
+  const strongest = cells.reduce((most, [, value]) => Math.max(most, Math.abs(value)), 0);
+  const colours = {values: new Map(cells), strongest, meanings: pair.map(doc => `for document ${doc.rank}`)};
+  return pair.map(doc => {
+    const side = element("div", "side");
+    Object.assign(side, {tabIndex: 0, role: "group", ariaLabel: `Document ${doc.rank}`});
+    side.dataset.doc = doc.id;
+    side.append(documentHead(doc), ...documentBody(doc, colours));
+    return side;
+  });
 }
 
 function drawPair() {
@@ -72,12 +80,12 @@ function drawPair() {
   }
   byId("duel-note").textContent = note;
   drawBars(byId("duel"), view.bars(cells));
-  byId("two").replaceChildren(pairSide(one, cells, 1), pairSide(other, cells, -1));
+  byId("two").replaceChildren(...pairSides([one, other], cells));
 }
 
 // With judgments the pair is the first question, and without them the whole order is.
 function placePair() {
-  const leads = payload.grades !== null, home = byId(leads ? "pair-first" : "charts");
+  const leads = payload.grades !== null || payload.costly.length > 0, home = byId(leads ? "pair-first" : "charts");
   byId("pair").hidden = !canCompare();
   if (byId("pair").parentElement !== home) home.append(byId("pair"));
   if (leads) byId("pair-texts").open = true;

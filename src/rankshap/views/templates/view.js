@@ -13,10 +13,10 @@ class View {
     }
   }
 
-  // An analyzer may tell "US" from "us", so the exact form comes first.
+  // An analyzer may tell "US" from "us", so the exact form comes first. A finding's link names the term itself.
   termOfWord(word) {
     const term = this.words.indexOf(word);
-    return term < 0 ? this.termOfForm.get(word.toLowerCase()) : term;
+    return term < 0 ? this.termOfForm.get(word.toLowerCase()) ?? this.numberOf.get(word) : term;
   }
 
   // Text without spaces, or a phrase, is several terms.
