@@ -121,7 +121,7 @@ def test_query_ids_cannot_leave_the_folder(cli, tmp_path):
     )
     cli("explain", "--queries", "queries.jsonl", "--docs", FOLDER / "docs.jsonl", "--out-dir", "out")
     assert {path.name for path in tmp_path.iterdir()} == {"queries.jsonl", "out"}
-    assert len(list(tmp_path.glob("out/*.json"))) == len(list(tmp_path.glob("out/*.html"))) == 2
+    assert len(list(tmp_path.glob("out/*.json"))) == len(list(tmp_path.glob("out/%*.html"))) == 2
 
 
 def test_the_cost_of_the_papers_grid(cli):

@@ -2,18 +2,19 @@
 
 import argparse
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rankshap.api import explain
 from rankshap.benchmark.fingerprints import settings_digest
 from rankshap.cli import inputs, options
+from rankshap.cli.explain_pages import How, further_views, pages_among, view_folder, write_pages, write_site
 from rankshap.cli.inputs import Inputs, Listed
 from rankshap.cli.resume import Folder, digest
 from rankshap.cli.summarise import report_summary
 from rankshap.errors import InputError
-from rankshap.explainers import EXPLAINERS, find_method
+from rankshap.explainers import find_method
 from rankshap.explainers.requests import Requests, Uncountable, most_requests
 from rankshap.explainers.traits import traits_of
 from rankshap.explanation import Explanation
@@ -25,34 +26,22 @@ from rankshap.rankers.endpoint import cap_requests
 from rankshap.rankers.lexical.bm25 import BM25
 from rankshap.rankers.scorers import Cost
 from rankshap.results.saved import stored_fields
+from rankshap.views.site_files import check_site_folder, page_names
 from rankshap.views.terminal import progress_bar
-
-_HOW = ("method", "budget", "tolerance", "estimator", "measure", "analyzer", "seed", "by", "signal", "mask_query")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_arguments(parser)
     options.add_ranker(parser, None)
-    how = parser.add_argument_group("how to explain")
-    how.add_argument("--by", choices=["words", "signals", "fields"], default="words", help="what gets the credit")
-    how.add_argument("--signal", metavar="NAME", help="the words of this one signal of a stack")
-    how.add_argument("--method", default="rankshap", help=f"{', '.join(EXPLAINERS)}, or module:function")
-    how.add_argument(
-        "--budget", type=options.positive, help="ranker calls for each document (default: 250 for a neural ranker)"
-    )
-    how.add_argument("--tolerance", type=float, help="stop once no standard error is larger")
-    how.add_argument("--estimator", default="auto", help="auto, surrogate, permutation, kernel or exact")
-    how.add_argument("--measure", default="ndcg", help="ndcg, ndcg@5, rr, precision@3, ...")
-    how.add_argument(
-        "--analyzer", default="words", help="words, sentences, a language such as german, or module:function"
-    )
-    how.add_argument(
-        "--mask-query", action=argparse.BooleanOptionalAction, default=True, help="delete words from the query too"
-    )
-    how.add_argument("--seed", type=int, default=0)
+    options.add_how(parser)
     options.add_output(parser)
     parser.add_argument(
-        "--out-dir", type=Path, help="for several queries: one JSON file and page each; a rerun resumes"
+        "--out-dir", type=Path, help="for several queries: a site, and a JSON file for each; a rerun resumes"
+    )
+    parser.add_argument(
+        "--drill-down",
+        action="store_true",
+        help="for the pages, also explain by signals, by fields, by words and by each signal's words",
     )
     parser.add_argument("--dry-run", action="store_true", help="only count the ranker calls or requests")
     parser.add_argument("--yes", action="store_true", help="call an endpoint without asking first")
@@ -62,6 +51,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.out_dir and arguments.output:
         raise InputError("give --output for one query or --out-dir for several, not both")
+    if arguments.drill_down and not (arguments.out_dir or pages_among(arguments.output) or arguments.dry_run):
+        raise InputError("--drill-down adds to the pages, so it needs --out-dir or an --output that ends in .html")
     options.check_outputs(arguments.output)
     given = Inputs(arguments)
     lists = given.lists(arguments.query_id)
@@ -70,30 +61,36 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.ranker is None:
         given.check_that_bm25_made_the_run(lists)
         arguments.ranker = "bm25"
-    job = _Job(arguments, given)
+    job = _Job(arguments, given, lists.values())
     if arguments.dry_run:
-        print(job.cost(lists.values()))
+        print(job.cost(job.tasks(lists)))
     elif arguments.out_dir is None:
-        job.confirm(lists.values())
-        with progress_bar("Explaining") as report:
-            explanation = job.explain(next(iter(lists.values())), progress=report)
-        options.deliver(explanation, arguments.output)
+        _explain_one(*next(iter(lists.items())), job)
     else:
-        _explain_into(Folder(arguments.out_dir, job.settings_digest()), lists, job)
+        _explain_into(arguments.out_dir, lists, job)
+
+
+class _Task(NamedTuple):
+    """One explanation to make. View 0 is the one that was asked for, and the others are for the pages."""
+
+    query_id: str
+    listed: Listed
+    view: int
+    how: How
 
 
 class _Job:
-    def __init__(self, arguments: argparse.Namespace, given: Inputs) -> None:
+    def __init__(self, arguments: argparse.Namespace, given: Inputs, lists: Iterable[Listed]) -> None:
         self.arguments = arguments
         self.given = given
         self.ranker = given.ready(options.chosen_ranker(arguments))
-        self.how = {name: getattr(arguments, name) for name in _HOW}
-        self.how |= {"size": given.size, "include": arguments.include}
+        self.how = options.chosen_how(arguments) | {"size": given.size, "include": arguments.include}
+        self.views = [self.how, *further_views(arguments, self.how, self.ranker, lists)]
         if arguments.max_requests:
             cap_requests(self.ranker, arguments.max_requests)
 
-    def explain(self, listed: Listed, **more: Any) -> Explanation:
-        return explain(listed.query, listed.documents, self.ranker, relevance=listed.relevance, **self.how, **more)
+    def explain(self, listed: Listed, how: How, **more: Any) -> Explanation:
+        return explain(listed.query, listed.documents, self.ranker, relevance=listed.relevance, **how, **more)
 
     def settings_digest(self) -> str:
         """A service describes all that affects its scores, so that a longer timeout still resumes."""
@@ -110,46 +107,54 @@ class _Job:
             scores = self.given.ready(BM25()).rank(listed.query, read_documents(listed.documents)).tolist()
         return digest([listed, list(map(stored_fields, listed.documents.values())), scores])
 
-    def cost(self, lists: Iterable[Listed]) -> str:
-        lists = list(lists)
+    def cost(self, tasks: Sequence[_Task]) -> str:
         try:
-            amount = str(self._requests(lists)) if self.ranker.traits.paid else f"at most {self._pairs(lists):,} pairs"
+            if self.ranker.traits.paid:
+                amount = str(sum((self._requests(task.listed, task.how) for task in tasks), Requests()))
+            else:
+                amount = f"at most {sum(self._pairs(task.listed, task.how) for task in tasks):,} pairs"
         except Uncountable:
             amount = "a number of requests that is not known in advance (--max-requests caps it)"
-        return f"{self.ranker.name} gets {amount}, for {len(lists)} {'query' if len(lists) == 1 else 'queries'}."
+        count = len({task.query_id for task in tasks})
+        return f"{self.ranker.name} gets {amount}, for {count} {'query' if count == 1 else 'queries'}."
+
+    def tasks(self, lists: Mapping[str, Listed]) -> list[_Task]:
+        return [
+            _Task(query_id, listed, view, how)
+            for query_id, listed in lists.items()
+            for view, how in enumerate(self.views)
+        ]
 
     def _shown(self, listed: Listed) -> int:
         return min((self.given.size or len(listed.documents)) + len(self.arguments.include), len(listed.documents))
 
-    def _requests(self, lists: list[Listed]) -> Requests:
-        arguments = self.arguments
-        how = (arguments.budget, traits_of(find_method(arguments.method)), arguments.estimator)
-        more = {"tolerance": arguments.tolerance, "by": arguments.by, "analyzer": make_analyzer(arguments.analyzer)}
-        counts = (
-            most_requests(self.ranker, each.query, read_documents(each.documents), *how, size=self._shown(each), **more)
-            for each in lists
+    def _requests(self, listed: Listed, how: How) -> Requests:
+        return most_requests(
+            self.ranker,
+            listed.query,
+            read_documents(listed.documents),
+            how["budget"],
+            traits_of(find_method(how["method"])),
+            how["estimator"],
+            size=self._shown(listed),
+            tolerance=how["tolerance"],
+            by=how["by"],
+            analyzer=make_analyzer(how["analyzer"]),
         )
-        return sum(counts, Requests())
 
-    def _pairs(self, lists: list[Listed]) -> int:
+    def _pairs(self, listed: Listed, how: How) -> int:
         """For each signal. A ranker that is not known to score pair by pair is counted as a list ranker."""
-        arguments, traits = self.arguments, self.ranker.traits
-        estimator = arguments.estimator if traits_of(find_method(arguments.method)).estimates else None
-        total = 0
-        for listed in lists:
-            shown = self._shown(listed)
-            by_pair = traits.pointwise or traits.cost < Cost.COSTLY
-            total += shown * (
-                arguments.budget or usual_budget(traits.cost, by_pair, shown, estimator, arguments.tolerance)
-            )
-            total += len(listed.documents) if shown < len(listed.documents) else 0
-        return total
+        traits = self.ranker.traits
+        estimator = how["estimator"] if traits_of(find_method(how["method"])).estimates else None
+        shown = self._shown(listed)
+        by_pair = traits.pointwise or traits.cost < Cost.COSTLY
+        budget = how["budget"] or usual_budget(traits.cost, by_pair, shown, estimator, how["tolerance"])
+        return shown * budget + (len(listed.documents) if shown < len(listed.documents) else 0)
 
-    def confirm(self, lists: Iterable[Listed]) -> None:
-        lists = list(lists)
-        if not (lists and self.ranker.traits.paid):
+    def confirm(self, tasks: Sequence[_Task]) -> None:
+        if not (tasks and self.ranker.traits.paid):
             return
-        print(self.cost(lists), file=sys.stderr)
+        print(self.cost(tasks), file=sys.stderr)
         if not self.arguments.yes and not (
             sys.stdin.isatty() and input("Go on? [y/N] ").strip().lower() in ("y", "yes")
         ):
@@ -164,18 +169,38 @@ def _without_statistics(described: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _explain_into(folder: Folder, lists: dict[str, Listed], job: _Job) -> None:
-    with folder.locked():
-        earlier = folder.read()
+def _explain_one(query_id: str, listed: Listed, job: _Job) -> None:
+    pages = pages_among(job.arguments.output)
+    job.confirm(job.tasks({query_id: listed}))
+    with progress_bar("Explaining") as report:
+        results = [job.explain(listed, how, progress=report) for how in job.views]
+    options.deliver(results[0], [path for path in job.arguments.output if path not in pages])
+    if pages:
+        write_pages(pages, results, query_id, job.arguments, job.given)
+
+
+def _explain_into(out_dir: Path, lists: dict[str, Listed], job: _Job) -> None:
+    check_site_folder(out_dir, "explain")
+    settings = job.settings_digest()
+    folders = [Folder(path, settings) for path in [out_dir, *(view_folder(out_dir, how) for how in job.views[1:])]]
+    with folders[0].locked():
+        done = [folder.read() for folder in folders]
         queries = job.given.collection.queries if job.given.collection else {}
-        if others := [query_id for query_id in earlier if query_id not in lists and query_id in queries]:
-            lists = lists | job.given.lists(others)  # the summary covers them too, so they must be up to date
+        if others := [query_id for query_id in done[0] if query_id not in lists and query_id in queries]:
+            lists = lists | job.given.lists(others)  # the site and the summary cover them too
         digests = {query_id: job.inputs_digest(listed) for query_id, listed in lists.items()}
-        todo = [query_id for query_id in lists if not folder.is_done(earlier.get(query_id), digests[query_id])]
-        job.confirm(lists[query_id] for query_id in todo)
-        with progress_bar(f"Explaining ({len(lists) - len(todo)} done before)") as report:
-            for done, query_id in enumerate(todo):
-                report(Progress("queries", done, len(todo)))
-                earlier[query_id] = folder.write(query_id, job.explain(lists[query_id]), digests[query_id])
-        folder.restore_pages(earlier)
-        report_summary((earlier[query_id] for query_id in sorted(earlier)), folder.path / "summary.csv")
+        tasks = job.tasks(lists)
+        todo = [
+            task for task in tasks if not Folder.is_done(done[task.view].get(task.query_id), digests[task.query_id])
+        ]
+        job.confirm(todo)
+        pages = page_names({*lists, *done[0]})
+        with progress_bar(f"Explaining ({len(tasks) - len(todo)} done before)") as report:
+            for count, (query_id, listed, view, how) in enumerate(todo):
+                report(Progress("queries", count, len(todo)))
+                done[view][query_id] = folders[view].write(query_id, job.explain(listed, how), digests[query_id])
+                if view == 0:  # to look at while the run goes on
+                    done[0][query_id].save(out_dir / pages[query_id])
+        report_summary((done[0][query_id] for query_id in sorted(done[0])), out_dir / "summary.csv")
+        results = {key: [saved[key] for saved in done if key in saved] for key in [*lists, *done[0]]}
+        write_site(out_dir, results, job.arguments, job.given)

@@ -2,15 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import quote
 
 from filelock import FileLock, Timeout
 
 from rankshap.errors import InputError
 from rankshap.explanation import Explanation, load
+from rankshap.views.site_files import file_stem
 
 
 def digest(content: object) -> str:
@@ -38,7 +38,7 @@ class Folder:
 
     def read(self) -> dict[str, Explanation]:
         found = {}
-        for path in saved_in(self.path):
+        for path in saved_in(self.path) if self.path.exists() else []:
             explanation = load(path)
             if explanation.provenance.get("request") != self._settings:
                 raise InputError(f"{path} was made with other settings: use another --out-dir, or delete it")
@@ -52,15 +52,6 @@ class Folder:
     def write(self, query_id: str, explanation: Explanation, inputs: str) -> Explanation:
         """Returns it as it was saved: without the ranker's cache, which would pile up."""
         explanation.provenance |= {"query_id": query_id, "request": self._settings, "inputs": inputs}
-        explanation.save(self._file(query_id, ".html"))
-        explanation.save(self._file(query_id, ".json"))
-        return load(self._file(query_id, ".json"))
-
-    def restore_pages(self, explanations: Mapping[str, Explanation]) -> None:
-        for query_id, explanation in explanations.items():
-            if not self._file(query_id, ".html").exists():
-                explanation.save(self._file(query_id, ".html"))
-
-    def _file(self, query_id: str, suffix: str) -> Path:
-        stem = quote(query_id, safe="")
-        return self.path / f"{'%2E' + stem[1:] if stem.startswith('.') else stem}{suffix}"
+        path = self.path / f"{file_stem(query_id)}.json"
+        explanation.save(path)
+        return load(path)

@@ -1,0 +1,88 @@
+"""The pages that `rankshap explain` writes, and the further explanations that they show."""
+
+import argparse
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rankshap.cli.inputs import Inputs, Listed
+from rankshap.datasets.trec import Qrels, read_qrels
+from rankshap.errors import InputError
+from rankshap.features.given import ID_FIELDS, read_documents
+from rankshap.rankers.base import Ranker
+from rankshap.rankers.stacks.field import FieldSignal
+from rankshap.rankers.stacks.stack import Stack
+from rankshap.results.result import Result
+from rankshap.storage import write_text
+from rankshap.views.page import render_payload
+from rankshap.views.site_files import file_stem
+
+How = dict[str, Any]  # arguments of `explain`
+_BY_PARTS = {"method": "rankshap", "estimator": "auto", "budget": None, "tolerance": None}  # few, so mostly exact
+
+
+def pages_among(outputs: Iterable[Path]) -> list[Path]:
+    return [path for path in outputs if path.suffix.lower() == ".html"]
+
+
+def further_views(arguments: argparse.Namespace, how: How, ranker: Ranker, lists: Iterable[Listed]) -> list[How]:
+    """Those of --drill-down. Without it, a site still shows a stack's signals, unless they are paid for."""
+    views: list[How] = []
+    is_free = arguments.out_dir is not None and not ranker.traits.paid
+    if isinstance(ranker, Stack) and (arguments.drill_down or is_free):
+        views.append({**_BY_PARTS, "by": "signals", "signal": None})
+    if arguments.drill_down:
+        if all(map(_has_fields, lists)):
+            views.append({**_BY_PARTS, "by": "fields", "signal": None})
+        parts = ranker.parts if isinstance(ranker, Stack) else {}
+        readers = [name for name, part in parts.items() if not isinstance(part, FieldSignal)]
+        views += [{"by": "words", "signal": name} for name in [None, *readers]]
+    return [how | view for view in views if _features(view) != _features(how)]
+
+
+def _features(how: How) -> tuple[str, str | None]:
+    """One signal has no signals, so `explain` takes its words."""
+    return "words" if how["signal"] and how["by"] == "signals" else how["by"], how["signal"]
+
+
+def _has_fields(listed: Listed) -> bool:
+    return len({name for each in read_documents(listed.documents) for name in each.fields} - set(ID_FIELDS)) > 1
+
+
+def view_folder(out_dir: Path, how: How) -> Path:
+    return out_dir / "views" / (f"words-of-{file_stem(how['signal'])}" if how["signal"] else how["by"])
+
+
+def write_pages(
+    paths: Iterable[Path], results: Sequence[Result], query_id: str, arguments: argparse.Namespace, given: Inputs
+) -> None:
+    from rankshap.views.site_explained import Explained, explained_payload
+
+    qrels, _ = _judgments([query_id], arguments, given)
+    page = render_payload(explained_payload(Explained(results, qrels.get(query_id), given.size)))
+    for path in paths:
+        write_text(path, page)
+        print(f"Wrote {path}")
+
+
+def write_site(
+    out_dir: Path, results: Mapping[str, Sequence[Result]], arguments: argparse.Namespace, given: Inputs
+) -> None:
+    from rankshap.views.site_explained import Explained, write_explained_site
+
+    qrels, notes = _judgments(list(results), arguments, given)
+    queries = {query_id: Explained(each, qrels.get(query_id), given.size) for query_id, each in results.items()}
+    print(f"Wrote {write_explained_site(queries, out_dir, notes)}")
+
+
+def _judgments(query_ids: list[str], arguments: argparse.Namespace, given: Inputs) -> tuple[Qrels, list[str]]:
+    """With notes. A collection's own were not asked for, so a fault in them does not cost the explanations' pages."""
+    if arguments.qrels:
+        qrels = read_qrels(arguments.qrels)
+        return qrels if given.collection else {query_ids[0]: qrels[[*arguments.query_id, *qrels][0]]}, []
+    try:
+        return given.collection.qrels if given.collection else {}, []
+    except InputError as error:
+        note = f"No judgments are shown: {error}."
+        print(note)
+        return {}, [note]
