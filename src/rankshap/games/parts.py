@@ -76,7 +76,7 @@ class FieldScorer(Scorer):
         self._shown = shown
         self._cache: dict[bytes, np.ndarray] = {}
         names = dict.fromkeys(name for document in candidates for name in document.fields if name not in ID_FIELDS)
-        self._absent = {name: _absent_value(name, candidates) for name in names}
+        self._absent = {name: absent_value(name, candidates) for name in names}
         self.names = list(names)
         self.values = np.array([[_amount(candidates[at], name) for name in names] for at in shown], dtype=float)
 
@@ -123,7 +123,7 @@ def _is_number(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
-def _absent_value(name: str, documents: Sequence[Document]) -> object:
+def absent_value(name: str, documents: Sequence[Document]) -> object:
     if any(name in document.text_fields for document in documents):
         return ""
     values = [value for document in documents if not is_missing(value := document.fields.get(name))]

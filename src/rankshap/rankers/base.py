@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,16 @@ class Traits:
     of_vectors: bool = False  # ranks rows of numbers, not texts
 
 
+class Alternative(NamedTuple):
+    """Another value that one setting could have. `build` gives the ranker with it, sharing the model's weights."""
+
+    setting: str
+    value: object
+    other: object
+    build: Callable[[], "Ranker"]
+    reads_more: bool = False  # it matters only where documents are cut
+
+
 class Ranker(ABC):
     """Orders a list of documents for a query."""
 
@@ -55,6 +65,10 @@ class Ranker(ABC):
     def with_collection(self, open_index: Callable[[], "Index"]) -> "Ranker":
         """This ranker with the collection's term statistics, if it needs some and has none."""
         return self
+
+    def alternatives(self) -> list[Alternative]:
+        """The changes of its settings that a diagnosis may try."""
+        return []
 
     def describe(self) -> dict[str, object]:
         """What saved results record. Never a secret."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,16 @@ import numpy as np
 from rankshap import progress
 from rankshap.features.documents import Document
 from rankshap.features.masking import Pieces
-from rankshap.rankers.base import Pair, Traits
+from rankshap.rankers.base import Alternative, Pair, Traits
 from rankshap.rankers.lexical.bm25_masked import MaskedBM25, length_factor, saturation
 from rankshap.rankers.lexical.index import K1, B, Index, MemoryIndex, StatedIndex, idf
 from rankshap.rankers.lexical.statistics import Statistics, read_statistics
 from rankshap.rankers.pairs import CachingScorer, PairRanker
 from rankshap.rankers.scorers import Cost, Scorer
 from rankshap.storage import PathLike
+
+_USUAL_K1 = (0.5, K1, 1.2, 2.0)
+_USUAL_B = (0.1, B, 0.75, 1.0)
 
 
 class BM25(PairRanker):
@@ -84,6 +88,19 @@ class BM25(PairRanker):
                 return scorer
         idfs = {token: idf(index, token) for token, _ in owned[0]}
         return MaskedBM25(owned[0], owned[1:], idfs, (self.k1, self.b, index.mean_length))
+
+    def alternatives(self) -> list[Alternative]:
+        build = partial(BM25, self.index, statistics=None if self.index else self._statistics)
+        return [
+            *(Alternative("k1", self.k1, k1, partial(build, k1, self.b)) for k1 in _USUAL_K1 if k1 != self.k1),
+            *(Alternative("b", self.b, b, partial(build, self.k1, b)) for b in _USUAL_B if b != self.b),
+            Alternative(
+                "statistics",
+                f"those of {self.describe()['statistics']}",
+                "those of this collection",
+                partial(BM25, None, self.k1, self.b),
+            ),
+        ]
 
     def describe(self) -> dict[str, Any]:
         size = self.index.n_documents if self.index else self._statistics and self._statistics.documents

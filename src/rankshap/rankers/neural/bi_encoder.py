@@ -7,10 +7,10 @@ from pathlib import Path
 import regex
 
 from rankshap.errors import InputError, RankerError
-from rankshap.rankers.base import Pair
+from rankshap.rankers.base import Alternative, Pair
 from rankshap.rankers.neural import hub
 from rankshap.rankers.neural.library import SentenceTransformersRanker
-from rankshap.rankers.neural.loading import load_with_library, torch
+from rankshap.rankers.neural.loading import load_with_library, longer_limit, torch
 from rankshap.rankers.neural.private import private_copy, ready
 
 # The prompts that `encode_query` and `encode_document` look for, in their order.
@@ -91,6 +91,25 @@ class BiEncoder(SentenceTransformersRanker):
             return {}
         vectors = encode(distinct, prompt=self.prefixes[task], batch_size=len(distinct), show_progress_bar=False)
         return dict(zip(distinct, map(torch.as_tensor, vectors)))
+
+    def alternatives(self) -> list[Alternative]:
+        own = {task: self._own_prompt(task) for task in self.prefixes}
+        known = [_E5_PREFIXES] if _E5.search(Path(self.name).name) else []
+        saved = [
+            own | {"query": prompt} for prompt in self.model.prompts.values() if prompt and prompt != own["document"]
+        ]
+        current = (self.prefixes["query"], self.prefixes["document"])
+        others = dict.fromkeys((each["query"], each["document"]) for each in [*known, own, *saved])
+        found = [
+            Alternative("query_prefix, document_prefix", current, other, partial(BiEncoder, self.model, *other))
+            for other in others
+            if other != current
+        ]
+        limit = self.model.max_seq_length
+        if isinstance(limit, int) and (longer := longer_limit(self.model.transformers_model, limit)):
+            build = partial(BiEncoder, self.model, *current, longer)
+            found.append(Alternative("max_length", limit, longer, build, reads_more=True))
+        return found
 
     def describe(self) -> dict[str, object]:
         return {

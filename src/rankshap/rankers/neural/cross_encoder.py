@@ -3,13 +3,14 @@
 import string
 from collections.abc import Hashable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from rankshap.errors import InputError
 from rankshap.features.documents import Document
 from rankshap.features.masking import ALWAYS, Pieces, Sequences
-from rankshap.rankers.base import Pair
+from rankshap.rankers.base import Alternative, Pair
 from rankshap.rankers.neural import CLASSIFIER_TRAITS, hub
 from rankshap.rankers.neural.base import NeuralRanker
 from rankshap.rankers.neural.cutting import ReadPartsScorer, cut_as_read
@@ -19,6 +20,7 @@ from rankshap.rankers.neural.loading import (
     load_model,
     load_tokenizer,
     load_with_library,
+    longer_limit,
     torch,
     transformers,
     weights_type,
@@ -85,6 +87,24 @@ class CrossEncoder(NeuralRanker):
             return _TokenScorer(self, query, documents)
         return CachingScorer(self, query, documents)
 
+    def alternatives(self) -> list[Alternative]:
+        label = self.model.config.id2label[self.label]
+        if isinstance(self.library, LibraryCrossEncoder):
+            own = self.library.model
+            build = partial(cross_encoder, own, precision=self.precision, label=label)
+            prompted = partial(_prompted, own, precision=self.precision, label=label)
+            found = [
+                Alternative("default_prompt_name", own.default_prompt_name, name, partial(prompted, name))
+                for name in [None, *own.prompts]
+                if (own.prompts.get(name) or "") != self.library.prompt and (name is None or own.prompts[name])
+            ]
+        else:
+            build = partial(CrossEncoder, self.name, self.model, self.tokenizer, precision=self.precision, label=label)
+            found = []
+        if longer := longer_limit(self.model, self.max_length):
+            found.append(Alternative("max_length", self.max_length, longer, partial(build, max_length=longer), True))
+        return found
+
     def describe(self) -> dict[str, object]:
         return {**super().describe(), "label": self.label}
 
@@ -147,6 +167,12 @@ def cross_encoder(
         return library
     prefixes = (library.prompt, "")
     return CrossEncoder(library.name, own.model, own.tokenizer, None, precision, batch_tokens, label, prefixes, library)
+
+
+def _prompted(model: torch.nn.Module, prompt_name: str | None, **options: Any) -> CrossEncoder | LibraryCrossEncoder:
+    own = private_copy(model)
+    own.default_prompt_name = prompt_name
+    return cross_encoder(own, **options)
 
 
 def _plain_tokenizer(

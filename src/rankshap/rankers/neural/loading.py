@@ -14,6 +14,7 @@ else:
     transformers = require("transformers", "neural")
 
 PRECISIONS = ("auto", "float32", "bfloat16")
+_USUAL_LIMIT = 512
 
 
 def best_device() -> str:
@@ -90,6 +91,12 @@ def length_limit(
         return wanted
     stated = [tokenizer.model_max_length, positions or getattr(model.config, "max_position_embeddings", None)]
     return min(limit for limit in stated if limit and limit > 0)
+
+
+def longer_limit(model: "transformers.PreTrainedModel", limit: int) -> int | None:
+    """A limit that is worth trying in place of this one, if the model can read more."""
+    positions = _learned_positions(model) or getattr(getattr(model, "config", None), "max_position_embeddings", None)
+    return min(positions, max(2 * limit, _USUAL_LIMIT)) if positions and positions > limit else None
 
 
 def _learned_positions(model: "transformers.PreTrainedModel") -> int | None:
