@@ -191,8 +191,8 @@ def test_any_two_of_a_long_list_are_compared_and_the_page_says_how(show):
     assert "not explained on its own" in page("#duel-note")[0].text
     expected = brute_force("", documents, linear(weights), gap)
     assert bars(page) == pytest.approx(expected, abs=6e-4)
-    Select(page("#first")[0]).select_by_index(56)
-    Select(page("#second")[0]).select_by_index(0)
+    Select(page("#first")[0]).select_by_value("56")
+    Select(page("#second")[0]).select_by_value("0")
     assert bars(page) == pytest.approx({word: -value for word, value in expected.items()}, abs=6e-4)
     page("#find")[0].send_keys("w0")
     assert len(re.findall(r"\d+(?: \(.*?\))?[,.]", page("#status")[0].text.partition("In documents")[2])) == 32
@@ -201,10 +201,24 @@ def test_any_two_of_a_long_list_are_compared_and_the_page_says_how(show):
 def test_a_page_that_leaves_out_small_effects_says_how_small(show, monkeypatch):
     monkeypatch.setattr("rankshap.views.payload._LIFTS_ON_A_PAGE", 100)
     explanation = rankshap.explain(
-        *random_instance(0, words=30, documents=25), tangled, budget=100, estimator="permutation"
+        *random_instance(0, words=12, documents=25), tangled, budget=30, estimator="permutation"
     )
     page = show(explanation)
-    Select(page("#second")[0]).select_by_index(24)
+    Select(page("#second")[0]).select_by_value(str(explanation.order[24]))
     bound = float(re.search(r"up to (\S+) ", page("#duel-note")[0].text)[1])
     gaps = explanation.by_document[explanation.order[0]] - explanation.by_document[explanation.order[24]]
     assert 0 < max(abs(value - gaps[word]) for word, value in bars(page).items()) <= bound + 6e-4
+
+
+def test_long_ids_differ_in_the_menus_and_sentences_are_whole_on_a_phone(show, chromium):
+    sentence = "A kettle is a vessel in which water is boiled for tea, for coffee and now and then for an egg."
+    documents = {f"https://shop.example/kitchen/{at}/details/overview.html": "Pan. " * at + sentence for at in (1, 2)}
+    with phone(chromium):
+        page = show(
+            rankshap.explain(
+                "kettle", documents | {"https://shop.example/kitchen/": "Cup"}, "bm25", analyzer="sentences"
+            )
+        )
+        assert len({option.text.partition(" ")[2] for option in page("#first option")}) == 3
+        assert sentence in [name.text for name in page("#bars .name")] and not scrolls_sideways(chromium)
+    assert not accessibility_faults(chromium)

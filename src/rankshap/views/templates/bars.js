@@ -9,6 +9,8 @@ function signed(value, digits = 3) {
   return (value < 0 ? "−" : "+") + Math.abs(value).toFixed(digits);
 }
 
+const LONGEST_BESIDE_A_BAR = 28;  // a longer label gets a line of its own
+
 // Each row is {word, value, margin, term}; a margin or a term may be missing.
 function drawBars(parent, rows) {
   const low = Math.min(0, ...rows.map(row => row.value - (row.margin ?? 0)));
@@ -28,6 +30,7 @@ function drawBars(parent, rows) {
     if (margin) track.append(stretch("whisker", value - margin, value + margin));
     const number = signed(value, digits) + (margin ? " ± " + margin.toFixed(digits) : "");
     bar.title = word;
+    bar.classList.toggle("long", word.length > LONGEST_BESIDE_A_BAR);
     bar.append(element("span", "name", word), track, element("span", "number", number));
     return bar;
   }));

@@ -1,4 +1,4 @@
-const FAINTEST = 0.12, MOVERS = 5, LONGEST_CHIP = 40;
+const FAINTEST = 0.12, MOVERS = 5, LONGEST_CHIP = 40, LAID_OUT_AT_ONCE = 100;
 
 // Colours: `values` by term, of which `strongest` gets the deepest, and `meanings` of a positive and a negative one.
 const PLAIN = {values: new Map()};
@@ -82,9 +82,8 @@ function documentBody(doc, colours) {
 
 function moverChip([term, lift]) {
   const chip = element("button", "term chip " + (lift > 0 ? "lifts" : "sinks"), lift > 0 ? "▲ " : "▼ ");
-  chip.append(isolated(shortened(view.words[term], LONGEST_CHIP)));
+  chip.append(isolated(shortened(view.words[term], LONGEST_CHIP)), element("span", "unseen", ` ${lift > 0 ? "lifts" : "sinks"} this document`));
   chip.dataset.term = term;
-  chip.setAttribute("aria-label", `${view.words[term]} ${lift > 0 ? "lifts" : "sinks"} this document`);
   return chip;
 }
 
@@ -109,8 +108,14 @@ function drawDocuments() {
   const list = byId("documents");
   const kept = new Map([...list.querySelectorAll(":scope > [data-keep]")].map(item => [item.dataset.doc, item]));
   const items = view.documents.map((doc, place) => kept.get(doc.id) ?? documentItem(doc, place));
-  for (const old of [...list.children]) if (!items.includes(old)) old.remove();
-  items.forEach((item, place) => list.children[place] === item || list.insertBefore(item, list.children[place] ?? null));
+  const staying = new Set(items);
+  for (const old of [...list.children]) if (!staying.has(old)) old.remove();
+  let next = list.firstChild;
+  for (const item of items) {
+    if (item === next) next = next.nextSibling;
+    else list.insertBefore(item, next);
+  }
+  list.classList.toggle("long", items.length > LAID_OUT_AT_ONCE);
 }
 
 function drawLegend() {

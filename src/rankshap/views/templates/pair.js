@@ -10,8 +10,17 @@ function openingPair() {
   return next ? [best.id, (view.documents.find(doc => doc.score !== best.score) ?? next).id] : [];
 }
 
+// Short, but never alike: ids that differ only in the middle lose the start that they share, or else stay whole.
+function menuNames(ids) {
+  let shared = 0;
+  while (ids.length && ids.every(id => shared < id.length - 1 && id[shared] === ids[0][shared])) shared++;
+  const short = texts => texts.map(text => shortened(text, LONGEST_ID));
+  return [short(ids), short(ids.map(id => `…${id.slice(shared)}`))].find(names => new Set(names).size === ids.length) ?? ids;
+}
+
 function drawMenus() {
-  const names = view.documents.map(doc => `${doc.rank}. ${shortened(doc.id, LONGEST_ID)}`), key = JSON.stringify([names, [...view.documentOf.keys()]]);
+  const ids = [...view.documentOf.keys()], names = menuNames(ids).map((name, place) => `${view.documents[place].rank}. ${name}`);
+  const key = JSON.stringify([names, ids]);
   for (const menu of [byId("first"), byId("second")]) {
     if (menu.shows === key) continue;  // an open menu would close
     menu.shows = key;
