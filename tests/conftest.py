@@ -1,9 +1,9 @@
 import os
-import shutil
 import sys
 from pathlib import Path
 
 import pytest
+from browsers import browser, chromium, firefox  # noqa: F401  fixtures
 from hypothesis import settings
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side, and torch's threads would fight
@@ -62,21 +62,3 @@ def checkpoints(tmp_path_factory):
     from tiny_models import write_checkpoints
 
     return write_checkpoints(tmp_path_factory.mktemp("checkpoints"))
-
-
-@pytest.fixture(scope="session")
-def chromium():
-    from selenium import webdriver
-
-    browser, driver = shutil.which("chromium") or shutil.which("google-chrome"), shutil.which("chromedriver")
-    if not (browser and driver):
-        pytest.skip("chromium and chromedriver are not installed")
-    options = webdriver.ChromeOptions()
-    options.binary_location = browser
-    flags = "headless no-first-run disable-gpu disable-quic disable-sync"
-    flags += " disable-background-networking disable-component-update"
-    for flag in flags.split() + ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as session:
-        yield session

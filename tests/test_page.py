@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from browsers import accessibility_faults, browser, firefox, phone, scrolls_sideways  # noqa: F401
+from browsers import accessibility_faults, phone, scrolls_sideways
 from helpers import brute_force, linear, ndcg, random_instance, split, tangled
 from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
@@ -147,7 +147,7 @@ def test_the_page_says_what_it_shows(show):
     assert "its nDCG@2, with judgments as relevance" in page("footer")[0].text
 
 
-def test_a_list_comes_first_and_sharper_payloads_keep_the_selection_and_the_focus(browser, tmp_path):  # noqa: F811
+def test_a_list_comes_first_and_sharper_payloads_keep_the_selection_and_the_focus(browser, tmp_path):
     ranker = linear({"Running": 2, "cats": 1, "bad": -1})
     explanation = rankshap.explain("cats", DOCUMENTS, ranker)
     listed = query_payload([unexplained("cats", DOCUMENTS, explanation.scores)])

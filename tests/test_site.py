@@ -11,7 +11,7 @@ import ir_measures
 import numpy as np
 import pandas as pd
 import pytest
-from browsers import accessibility_faults, browser, dark, firefox, phone, scrolls_sideways  # noqa: F401
+from browsers import accessibility_faults, dark, phone, scrolls_sideways
 from helpers import linear
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
@@ -114,7 +114,7 @@ def soon(session, condition):
     WebDriverWait(session, 20, 0.05).until(lambda _: condition())
 
 
-def test_from_the_index_to_a_query_and_back_by_link_reload_and_another_tab(browser, site):  # noqa: F811
+def test_from_the_index_to_a_query_and_back_by_link_reload_and_another_tab(browser, site):
     browser.get(site.as_uri())
     assert texts(browser, "#queries td:nth-child(2)") == ["kettle", "a/b#c?", "index", "A/B#C?"]
     one(browser, "th button", "Query").click()
@@ -157,7 +157,7 @@ def test_from_the_index_to_a_query_and_back_by_link_reload_and_another_tab(brows
     assert texts(browser, "[aria-sort=ascending]") == ["Query"]
 
 
-def test_the_keyboard_alone_on_a_phone_reaches_an_example_and_a_pair(browser, site):  # noqa: F811
+def test_the_keyboard_alone_on_a_phone_reaches_an_example_and_a_pair(browser, site):
     def tab_to(selector):
         for _ in range(30):
             ActionChains(browser, duration=0).send_keys(Keys.TAB).perform()
@@ -209,7 +209,7 @@ def test_a_long_table_is_sorted_and_searched_whole(chromium, diagnosis, tmp_path
     assert texts(chromium, "#count") == ["No query matches."]
 
 
-def test_two_runs_stand_side_by_side_with_the_documents_that_moved(browser, comparison, tmp_path):  # noqa: F811
+def test_two_runs_stand_side_by_side_with_the_documents_that_moved(browser, comparison, tmp_path):
     browser.get(write_comparison(comparison, tmp_path).as_uri())
     assert texts(browser, "#outcomes dd") == ["1", "0", "1"]
     assert texts(browser, "td.change-cell") == ["−0.569", "+0.369"]  # 1 / log2(5) - 1, and 1 - 1 / log2(3)
