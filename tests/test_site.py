@@ -176,7 +176,7 @@ def test_the_keyboard_alone_on_a_phone_reaches_an_example_and_a_pair(browser, si
         tab_to("[data-view=fields]").send_keys(Keys.SPACE)
         tab_to("#duel button").send_keys(Keys.ENTER)
         assert texts(browser, "#two .chosen") and not scrolls_sideways(browser)
-        focus, bar = (each.rect for each in (tab_to(".compare"), one(browser, "#selection")))
+        focus, bar = (each.rect for each in (tab_to("#documents summary"), one(browser, "#selection")))
         assert focus["y"] + focus["height"] <= bar["y"]
 
 
