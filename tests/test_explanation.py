@@ -83,7 +83,7 @@ def test_the_engineers_questions(explanation):
     terms, orders = rankshap.compare(explanation, other)
     assert set(terms.index[:2]) == {"good", "bad"} and orders["moved_up"]["c"] == 2
     summary = rankshap.summarise([explanation, explanation])
-    assert summary["total"]["good"] == 2 * explanation.attributions["good"] and summary["lift"]["bad"] < 0
+    assert summary["total"]["good"] == 2 * explanation.attributions["good"] and "lift" not in summary
 
 
 def test_two_documents_below_the_best_twenty_are_compared_by_fresh_calls():

@@ -14,7 +14,6 @@ from rankshap.views.escaping import spreadsheet_csv
 from rankshap.views.terminal import frame_table
 
 _SHOWN = 12
-_FEWEST_QUERIES_FOR_A_HABIT = 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,19 +26,11 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def report_summary(explanations: Iterable[Explanation], path: Path | None) -> None:
-    summary, console = summarise(explanations), Console(highlight=False)
+    summary = summarise(explanations)
+    console = Console(highlight=False)
     if path:
         write_text(path, spreadsheet_csv(summary.assign(examples=summary["examples"].str.join(" | "))))
     console.print("Terms that the orders rest on most, summed over queries:", style="bold")
     console.print(frame_table(summary[["word", "total", "queries", "in_queries", "examples"]].head(_SHOWN)))
-    unasked = summary["queries"] - summary["in_queries"]
-    habits = summary.assign(weight=summary["lift"].abs() * unasked**0.5)[
-        unasked >= _FEWEST_QUERIES_FOR_A_HABIT
-    ].dropna()
-    if len(habits):
-        console.print(
-            "\nTerms that lift (+) or sink (−) their documents when the query does not ask for them:", style="bold"
-        )
-        console.print(frame_table(habits.nlargest(_SHOWN, "weight")[["word", "lift", "queries", "examples"]]))
     if path:
         console.print(f"Wrote {path}", markup=False, soft_wrap=True)

@@ -65,10 +65,12 @@ def _check_comparable(first: Result, second: Result) -> None:
 
 
 def summarise(explanations: Iterable[Result]) -> pd.DataFrame:
-    """What a ranker leans on across a run: terms summed over queries, with the queries where each mattered most.
+    """The terms that a run's orders rest on, summed over queries, with the queries where each mattered most.
 
-    `lift` is the term's mean effect on the documents that hold it, in queries that lack it: a large one is a
-    word that the ranker likes or dislikes whatever was asked.
+    Whether the ranker likes or dislikes a word whatever was asked is a question for `diagnose`, which tests it.
+
+    Args:
+        explanations: one for each query.
     """
     frames = [_term_rows(explanation) for explanation in explanations]
     if not frames:
@@ -80,7 +82,6 @@ def summarise(explanations: Iterable[Result]) -> pd.DataFrame:
         magnitude=("magnitude", "sum"),
         queries=("query", "size"),
         in_queries=("in_query", "sum"),
-        lift=("lift", "mean"),
     )
     examples = rows.groupby("term", sort=False).head(_EXAMPLES).groupby("term")["query"].agg(list)
     return summary.assign(examples=examples).sort_values("magnitude", ascending=False, kind="stable")
@@ -88,8 +89,6 @@ def summarise(explanations: Iterable[Result]) -> pd.DataFrame:
 
 def _term_rows(result: Result) -> pd.DataFrame:
     terms = result.attributions.index
-    held = np.column_stack([terms.isin([term for _, _, term in spans]) for spans in result.spans.values()])
     in_query = terms.isin([term for _, _, term in result.query_spans])
-    lift = result.by_document.where(held).mean(axis=1).mask(in_query)
-    frame = pd.DataFrame({"word": result.words, "attribution": result.attributions, "lift": lift})
+    frame = pd.DataFrame({"word": result.words, "attribution": result.attributions})
     return frame.assign(magnitude=result.attributions.abs(), query=result.query, in_query=in_query).reset_index()
