@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from rankshap.diagnosis.comparison_records import RunRecord
 from rankshap.evaluation.judged import best_first
 from rankshap.evaluation.significance import Interval
 from rankshap.features.documents import Document
@@ -15,7 +16,8 @@ from rankshap.features.documents import Document
 NO_INTERVAL = Interval(nan, nan, nan)
 FINDING_COLUMNS = (
     "kind", "subject", "effect", "ci_low", "ci_high", "queries", "harms", "p_value", "judged_effect",
-    "leans", "moved", "moved_low", "moved_high", "moved_p_value", "moved_queries", "edit", "setting", "value", "better",
+    "leans", "moved", "moved_low", "moved_high", "moved_p_value", "moved_queries", "moved_by",
+    "edit", "setting", "value", "better",
 )  # fmt: skip
 _WORDS_IN_A_CELL = 3
 
@@ -107,8 +109,8 @@ class Finding:
         edit: what was tried, as an instruction.
         harms: whether the edit is confirmed to raise the metric. `effect` is by how much; NaN if it was not measured.
         judged_effect: the same change with unjudged documents left out of both lists.
-        leans: whether the edit is confirmed to move documents. `moved` is the places that an edited document fell;
-            for an edit of the whole list, it is how far the best documents moved either way.
+        leans: whether the edit `moved_by` is confirmed to move documents. `moved` is the places that the `movers`
+            fell: the edited documents, or the best ones if the edit was to the whole list.
         setting: the ranker's setting that is the cause, if any, with its `value` and a `better` one.
         terms: the terms behind it, for marking in texts.
         mended: the misranked pairs that the edit puts right, each as query id, upper and lower document.
@@ -123,6 +125,8 @@ class Finding:
     judged_effect: float = nan
     queries: int = 0
     leans: bool = False
+    moved_by: str = ""
+    movers: str = ""
     moved: Interval = NO_INTERVAL
     moved_p_value: float = nan
     moved_queries: int = 0
@@ -152,6 +156,7 @@ class Diagnosis:
         findings: the confirmed ones, the most harmful first, and then those that the ranker only leans on.
         unconfirmed: what was suspected and tried, but failed both tests.
         provenance: the ranker, the dataset, the settings and the cost.
+        record: what `rankshap.compare` reads.
     """
 
     metric: str
@@ -160,6 +165,7 @@ class Diagnosis:
     unconfirmed: list[Finding] = field(default_factory=list)
     provenance: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    record: RunRecord | None = None
 
     @property
     def judged(self) -> list[RankedQuery]:

@@ -71,8 +71,13 @@ def open_run(
         raise InputError("there are no judgments for these queries")
     built = make_ranker(ranker).with_collection(open_index)
     lists = {query_id: RankedList(query, documents, built) for query_id, (query, documents) in found.items()}
-    name = Path(dataset).name if isinstance(dataset, str | os.PathLike) and Path(dataset).exists() else dataset
-    return JudgedRun(lists, judged, built, name if isinstance(name, str) else None, open_index)
+    name = dataset_name(dataset) if isinstance(dataset, str | os.PathLike) else None
+    return JudgedRun(lists, judged, built, name, open_index)
+
+
+def dataset_name(dataset: PathLike) -> str:
+    """A folder goes by its last name, since its whole path has no place in pages that are passed around."""
+    return Path(dataset).resolve().name if Path(dataset).exists() else str(dataset)
 
 
 def _collection(dataset: PathLike | Source | Collection) -> Collection:

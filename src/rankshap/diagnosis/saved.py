@@ -1,13 +1,14 @@
 """A saved diagnosis: one JSON file in its folder, so that loading it runs no code."""
 
-import json
-from math import isfinite, nan
+from math import nan
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rankshap.diagnosis.comparison_records import FILE_NAME as RECORD_FILE_NAME
+from rankshap.diagnosis.comparison_records import RunRecord, strict_json
 from rankshap.diagnosis.result import Diagnosis, Example, ExplainedPair, Finding, Loss, RankedQuery
 from rankshap.errors import InputError
 from rankshap.evaluation.significance import Interval
@@ -37,8 +38,9 @@ def save_diagnosis(diagnosis: Diagnosis, folder: PathLike) -> None:
         "unconfirmed": list(map(_stored_finding, diagnosis.unconfirmed)),
         "queries": list(map(_stored_query, diagnosis.queries.values())),
     }
-    written = json.dumps(_without_nan(content), separators=(",", ":"), allow_nan=False)
-    write_text(Path(folder, FILE_NAME), written + "\n")
+    if diagnosis.record is not None:
+        diagnosis.record.save(folder)
+    write_text(Path(folder, FILE_NAME), strict_json(content, separators=(",", ":")))
 
 
 def load_diagnosis(folder: PathLike) -> Diagnosis:
@@ -47,7 +49,7 @@ def load_diagnosis(folder: PathLike) -> Diagnosis:
     Args:
         folder: the folder, or the `diagnosis.json` in it.
     """
-    path = Path(folder) if Path(folder).is_file() else Path(folder, FILE_NAME)
+    path = Path(folder, FILE_NAME) if Path(folder).is_dir() else Path(folder)
     content = read_stored(path, FORMAT, VERSION)
     try:
         return Diagnosis(
@@ -57,18 +59,10 @@ def load_diagnosis(folder: PathLike) -> Diagnosis:
             list(map(_finding, content["unconfirmed"])),
             content["provenance"],
             content["notes"],
+            RunRecord.load(path.parent) if (path.parent / RECORD_FILE_NAME).exists() else None,
         )
     except (AttributeError, KeyError, IndexError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged: {error!r}") from error
-
-
-def _without_nan(content: object) -> object:
-    """JSON has no NaN, so null stands for it."""
-    if isinstance(content, dict):
-        return {key: _without_nan(value) for key, value in content.items()}
-    if isinstance(content, list | tuple):
-        return list(map(_without_nan, content))
-    return None if isinstance(content, float) and not isfinite(content) else content
 
 
 def _number(stored: float | None) -> float:
