@@ -1,0 +1,169 @@
+"""Words and phrases that the explained pairs point to, alone and together."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from textwrap import shorten
+from typing import NamedTuple
+
+import numpy as np
+
+from rankshap.diagnosis.laboratory import Laboratory
+from rankshap.diagnosis.remedies import Editing
+from rankshap.diagnosis.suspects.suspect import Suspect, in_documents
+from rankshap.edits.edit import Edit, Replacement
+from rankshap.features.analyzers import STOP_WORDS, porter, words, written_form
+from rankshap.features.documents import Document
+
+STOP_TERMS = frozenset(map(porter, STOP_WORDS))
+_SEEDS = 60
+_CUES_TRIED_ALONE = 8
+_CUES_TRIED_TOGETHER = 12
+_QUERY_WORDS_TRIED = 2
+_FEWEST_HELD_OUT_QUERIES = 4  # with fewer, no test could confirm it
+_ONE_QUERY_COUNTS = 0.5  # a word that decided one pair is less likely to be a habit than one that helped in several
+_SHARED_BY = 0.75  # of a word's occurrences, for its neighbour to join it in a phrase
+_LEAST_SHARE_OF_A_GROUP = 0.05
+_MORE_THAN_THE_SUM = 1.25
+_LONGEST_SUBJECT = 80
+
+
+class Cue(NamedTuple):
+    """A word or a phrase. `lift` is positive if it raises the documents that hold it."""
+
+    text: str
+    terms: tuple[str, ...]
+    lift: float
+
+
+def cues(lab: Laboratory) -> Iterator[Suspect]:
+    found = [cue for cue in _attributed_cues(lab) if _can_be_tested(lab, cue)]
+    for cue in found[:_CUES_TRIED_ALONE]:
+        kind = "word" if len(cue.terms) == 1 else "phrase"
+        yield in_documents(kind, _subject([cue]), _dropping(lab, [cue]).edit, cue.terms)
+    for sign in (1, -1):
+        group = _needed(lab, [cue for cue in found if sign * cue.lift > 0][:_CUES_TRIED_TOGETHER], sign)
+        if len(group) > 1:
+            remedy = _dropping(lab, group)
+            apart = sum(max(sign * _score_lost(lab, [cue]), 0) for cue in group)
+            stand_in = sign * _score_lost(lab, group) > _MORE_THAN_THE_SUM * apart
+            terms = [term for cue in group for term in cue.terms]
+            # Unrelated words may do harm together, but they are not one thing that the ranker leans on.
+            yield Suspect("cues", _subject(group), [remedy], in_a_few=remedy if stand_in else None, terms=terms)
+
+
+def query_words(lab: Laboratory) -> Iterator[Suspect]:
+    """Words that many queries hold, and that put the worse document above in the explained pairs."""
+    harm: dict[tuple[str, str], float] = defaultdict(float)
+    written: dict[str, str] = {}
+    for query_id, ranked in lab.suggesting.items():
+        for pair in lab.queries[query_id].pairs:
+            for term in pair.terms.index.intersection(lab.terms(ranked.query)):
+                word = written.setdefault(term, pair.terms["word"][term])
+                harm[term, word] += pair.terms["attribution"][term]
+    asked = Counter(term for ranked in lab.held_out.values() for term in set(lab.terms(ranked.query)))
+    common = [key for key, total in harm.items() if total > 0 and asked[key[0]] >= _FEWEST_HELD_OUT_QUERIES]
+    for term, word in sorted(common, key=lambda key: -harm[key])[:_QUERY_WORDS_TRIED]:
+        yield Suspect("query word", word, [Editing(Edit.drop(word, where="queries"))], terms=[term])
+
+
+def _attributed_cues(lab: Laboratory) -> list[Cue]:
+    """The strongest first. Only a word that the query lacks and one document of a pair holds says whom it lifts."""
+    lifts: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    holders: dict[str, dict[str, None]] = defaultdict(dict)
+    for query_id in lab.suggesting:
+        query = lab.queries[query_id]
+        for pair in query.pairs:
+            upper = query.by_id[pair.upper]
+            lower = query.by_id[pair.lower]
+            in_upper = set(lab.terms(upper))
+            telling = (in_upper ^ set(lab.terms(lower))) - set(lab.terms(query.text)) - STOP_TERMS
+            for term, value in pair.terms["attribution"].items():
+                if term in telling and value:
+                    lifts[term][query_id] += value if term in in_upper else -value
+                    holders[term][upper if term in in_upper else lower] = None
+    habit = {
+        term: sum(by_query.values()) - (1 - _ONE_QUERY_COUNTS) * max(by_query.values(), key=abs)
+        for term, by_query in lifts.items()
+    }
+    found: dict[tuple[str, ...], Cue] = {}
+    for term in sorted(habit, key=lambda term: -abs(habit[term]))[:_SEEDS]:
+        text = _phrase_around(lab, term, list(holders[term]))
+        terms = lab.terms(text)
+        known = found.get(terms, Cue(text, terms, 0.0))
+        found[terms] = known._replace(lift=known.lift + habit[term])
+    return sorted(found.values(), key=lambda cue: -abs(cue.lift))
+
+
+def _phrase_around(lab: Laboratory, term: str, texts: list[str]) -> str:
+    """The word as it is written, with the neighbours that it nearly always has in these texts."""
+    places = [(text, lab.terms(text).index(term)) for text in texts]
+    fewest = max(2, _SHARED_BY * len(places))
+    reach = []
+    for step in (-1, 1):
+        offset = 0
+        while True:
+            beside = {place: lab.terms(place[0])[max(at := place[1] + offset + step, 0) : at + 1] for place in places}
+            commonest = Counter(filter(None, beside.values())).most_common(1)
+            if not commonest or commonest[0][1] < fewest:
+                break
+            places = [place for place in places if beside[place] == commonest[0][0]]
+            offset += step
+        reach.append(offset)
+    text, at = places[0]
+    spans = words(text)[at + reach[0] : at + reach[1] + 1]
+    telling = [span for span in spans if span[2] not in STOP_TERMS]
+    start, end, _ = telling[-1]
+    return text[telling[0][0] : start] + written_form(text[start:end])
+
+
+def _can_be_tested(lab: Laboratory, cue: Cue) -> bool:
+    holding = 0
+    for ranked in lab.held_out.values():
+        holding += any(_may_hold(lab, document, cue) for document in ranked.documents)
+        if holding >= _FEWEST_HELD_OUT_QUERIES:
+            return True
+    return False
+
+
+def _may_hold(lab: Laboratory, text: str, cue: Cue) -> bool:
+    return all(map(lab.terms(text).__contains__, cue.terms))
+
+
+def _dropping(lab: Laboratory, group: Sequence[Cue]) -> Editing:
+    edit = Edit.drop(*(cue.text for cue in group))
+
+    def of_holders(query: str, document: Document) -> Replacement:
+        holds_one = any(_may_hold(lab, document, cue) for cue in group)
+        return edit.edited_document(query, document) if holds_one else document
+
+    return Editing(Edit(edit.name, document=of_holders))
+
+
+def _score_lost(lab: Laboratory, group: Sequence[Cue]) -> float:
+    """By the documents that hold these cues once all are dropped, in standard deviations of their lists' scores."""
+    lost = 0.0
+    for query_id, outcome in lab.outcomes(_dropping(lab, group), lab.heads).items():
+        before = lab.heads[query_id].scores
+        lost += (before - outcome.scores)[outcome.edited].sum() / (np.std(before) or 1)
+    return lost
+
+
+def _needed(lab: Laboratory, candidates: list[Cue], sign: int) -> list[Cue]:
+    """Drop them all, and put back one at a time. A cue that can stand in for the others undoes much of the effect."""
+    group = candidates
+    whole = sign * _score_lost(lab, group) if len(group) > 1 else 0.0
+    if whole <= 0:
+        return []
+    for cue in reversed(candidates):
+        rest = [other for other in group if other != cue]
+        if rest and (without := sign * _score_lost(lab, rest)) >= (1 - _LEAST_SHARE_OF_A_GROUP) * whole:
+            group = rest
+            whole = without
+    return group
+
+
+def _subject(group: Sequence[Cue]) -> str:
+    texts = (cue.text for cue in group)
+    return ", ".join(
+        text if len(text.split()) == 1 else shorten(text, _LONGEST_SUBJECT, placeholder=" …") for text in texts
+    )
