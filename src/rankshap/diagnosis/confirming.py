@@ -1,0 +1,189 @@
+"""From suspects to findings: each is tested by an edit on the held-out queries, once for harm and once for leaning."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import scipy.stats
+
+from rankshap.diagnosis.examples import examples_of, mended_pairs
+from rankshap.diagnosis.laboratory import Laboratory, Report, counted
+from rankshap.diagnosis.remedies import Editing, Remedy
+from rankshap.diagnosis.result import Finding
+from rankshap.diagnosis.suspects.suspect import Suspect
+from rankshap.diagnosis.trying import Outcome, Trial
+from rankshap.evaluation.judged import Change, paired_change
+from rankshap.evaluation.significance import Interval
+from rankshap.rankers.store.shelf import digest
+
+ERROR_RATE = 0.05  # two-sided, for all the tests of one family together
+RERANKINGS = 1.5  # what the tests for harm may cost a costly ranker, as a multiple of ranking the run
+_MOST_TESTS_FOR_HARM = 6
+_LEAST_PROMISE = 0.005  # in the metric, on the suggesting queries
+_LEAST_SHARE_OF_THE_BEST = 0.2  # a large fault lets any change gain a little, and each test widens all the intervals
+_DOCUMENTS_EDITED_IN_A_LIST = 2
+_LEAST_SHARE_OF_THE_LIST_MOVED = 0.01
+_FEWEST_QUERIES = 4
+
+
+class Promise(NamedTuple):
+    """A suspect's best remedy, its gain on the suggesting queries, and the share of pairs that it rescored."""
+
+    suspect: Suspect
+    remedy: Remedy
+    gain: float
+    price: float
+
+
+class Verdicts(NamedTuple):
+    findings: list[Finding]
+    unconfirmed: list[Finding]
+    unaffordable: list[Suspect]
+
+
+def confirm(lab: Laboratory, suspects: Sequence[Suspect], effort: float, report: Report | None) -> Verdicts:
+    findings = _leanings(lab, suspects, report)
+    chosen: list[Promise] = []
+    unaffordable: list[Suspect] = []
+    if sum(query_id in lab.run.qrels for query_id in lab.held_out) >= _FEWEST_QUERIES:
+        promises = [_promise(lab, suspect) for suspect in counted("trying edits", suspects, report)]
+        chosen, unaffordable = _affordable(lab, promises, effort)
+    steps = [(promise, query_id) for promise in chosen for query_id in lab.held_out if query_id in lab.run.qrels]
+    outcomes: dict[Suspect, dict[str, Outcome]] = {promise.suspect: {} for promise in chosen}
+    for promise, query_id in counted("testing for harm", steps, report):
+        outcomes[promise.suspect][query_id] = lab.outcome(promise.remedy, query_id, lab.held_out[query_id])
+    for suspect, remedy, _, _ in chosen:
+        finding = findings.setdefault(suspect, _finding(suspect))
+        _add_harm(lab, finding, suspect, remedy, outcomes[suspect], len(chosen))
+    ordered = sorted(findings.values(), key=_importance)
+    confirmed = _distinct([finding for finding in ordered if finding.harms or finding.leans])
+    return Verdicts(confirmed, [finding for finding in ordered if not (finding.harms or finding.leans)], unaffordable)
+
+
+def corrected(change: Change, tests: int) -> tuple[Interval, float]:
+    """Bonferroni's interval and p-value for one of so many tests. The interval leaves out 0 if the test passes."""
+    quantiles = scipy.stats.t.isf([ERROR_RATE / 2 / tests, ERROR_RATE / 2], change.queries - 1)
+    margin = float((change.ci_high - change.effect) * quantiles[0] / quantiles[1])
+    return Interval(change.effect, change.effect - margin, change.effect + margin), min(change.p_value * tests, 1.0)
+
+
+def _finding(suspect: Suspect) -> Finding:
+    return Finding(suspect.kind, suspect.subject, "", terms=list(suspect.terms))
+
+
+def _promise(lab: Laboratory, suspect: Suspect) -> Promise:
+    promises = []
+    for remedy in suspect.remedies:
+        lists = lab.suggesting if remedy.is_free else lab.heads
+        outcomes = lab.outcomes(remedy, lists)
+        change = lab.summed(remedy, lists, outcomes).change
+        price = np.mean(list(map(remedy.rescored_share, outcomes.values()))) if lab.is_costly else 0
+        promises.append(Promise(suspect, remedy, change.effect if change else 0.0, float(price)))
+    return max(promises, key=lambda promise: promise.gain)
+
+
+def _affordable(lab: Laboratory, promises: list[Promise], effort: float) -> tuple[list[Promise], list[Suspect]]:
+    """The most promising first. That one is tested whatever it costs."""
+    least = max([_LEAST_PROMISE, *(_LEAST_SHARE_OF_THE_BEST * promise.gain for promise in promises)])
+    left = effort * RERANKINGS * len(lab.run.lists) / len(lab.held_out)
+    chosen: list[Promise] = []
+    unaffordable = []
+    for promise in sorted((each for each in promises if each.gain >= least), key=lambda each: -each.gain):
+        if not chosen or (promise.price <= left and len(chosen) < effort * _MOST_TESTS_FOR_HARM):
+            chosen.append(promise)
+            left -= promise.price
+        else:
+            unaffordable.append(promise.suspect)
+    return chosen, unaffordable
+
+
+def _add_harm(
+    lab: Laboratory, finding: Finding, suspect: Suspect, remedy: Remedy, outcomes: Mapping[str, Outcome], tests: int
+) -> None:
+    trial = lab.summed(remedy, lab.held_out, outcomes)
+    assert trial.change is not None
+    finding.edit = remedy.name
+    finding.effect, finding.p_value = corrected(trial.change, tests)
+    finding.queries = trial.change.queries
+    finding.judged_effect = _among_judged(lab, trial)
+    finding.harms = finding.effect.mean > 0 and finding.p_value < ERROR_RATE
+    if finding.harms:
+        finding.setting = suspect.setting
+        finding.value = suspect.value
+        finding.better = remedy.better
+        finding.examples = examples_of(lab, remedy, outcomes, trial.by_query["change"].to_dict(), trial)
+        finding.mended = mended_pairs(lab, outcomes)
+
+
+def _among_judged(lab: Laboratory, trial: Trial) -> float:
+    """An edit can gain merely by sinking documents that nobody judged. This gain cannot come from that."""
+
+    def mean(scores: Mapping[str, np.ndarray]) -> float:
+        run = {}
+        for query_id in trial.scores:
+            listed = zip(lab.held_out[query_id].doc_ids, scores[query_id].tolist())
+            run[query_id] = {doc_id: score for doc_id, score in listed if doc_id in lab.run.qrels[query_id]}
+        return float(lab.metric.by_query(run, lab.run.qrels).mean())
+
+    return mean(trial.scores) - mean({query_id: ranked.scores for query_id, ranked in lab.held_out.items()})
+
+
+def _leanings(lab: Laboratory, suspects: Sequence[Suspect], report: Report | None) -> dict[Suspect, Finding]:
+    probes = {suspect: probe for suspect in suspects if (probe := suspect.in_a_few or suspect.in_all)}
+    tested = {}
+    for suspect in counted("testing for leaning", probes, report):
+        few = suspect.in_a_few
+        outcomes = _in_a_few(lab, few) if few else lab.outcomes(probes[suspect], lab.held_out)
+        if len(outcomes) >= _FEWEST_QUERIES:
+            tested[suspect] = outcomes
+    findings = {}
+    for suspect, outcomes in tested.items():
+        fell = {key: _places_fallen(lab, key, each, suspect.in_a_few is None) for key, each in outcomes.items()}
+        finding = findings[suspect] = _finding(suspect)
+        change = paired_change(np.zeros(len(fell)), list(fell.values()))
+        finding.edit = finding.moved_by = probes[suspect].name
+        finding.moved, finding.moved_p_value = corrected(change, len(tested))
+        finding.movers = "the edited documents" if suspect.in_a_few else "the best documents"
+        finding.moved_queries = change.queries
+        least = _LEAST_SHARE_OF_THE_LIST_MOVED * np.mean([len(each.scores) for each in outcomes.values()])
+        finding.leans = bool(abs(change.effect) >= least and finding.moved_p_value < ERROR_RATE)
+        if finding.leans:
+            agreeing = {query_id: np.sign(change.effect) * places for query_id, places in fell.items()}
+            finding.examples = examples_of(lab, probes[suspect], outcomes, agreeing)
+    return findings
+
+
+def _in_a_few(lab: Laboratory, remedy: Editing) -> dict[str, Outcome]:
+    """The documents are drawn by lot: the best ones could only fall, whatever was done to them."""
+    outcomes = {}
+    for query_id, ranked in lab.held_out.items():
+        lot = np.random.default_rng(list(digest(lab.seed, query_id, remedy.name))).permutation(len(ranked.documents))
+        changed = (ranked.doc_ids[at] for at in lot if remedy.changes(ranked.query, ranked.documents[at]))
+        if chosen := set(islice(changed, min(_DOCUMENTS_EDITED_IN_A_LIST, len(lot) // 2))):
+            outcomes[query_id] = lab.outcome(remedy.only_in(chosen), query_id, ranked, "in a few")
+    return outcomes
+
+
+def _places_fallen(lab: Laboratory, query_id: str, outcome: Outcome, of_the_best: bool) -> float:
+    """On average, by the edited documents or else by those of the first page. Tied documents share their mean place."""
+    before = scipy.stats.rankdata(-lab.held_out[query_id].scores)
+    fell = scipy.stats.rankdata(-outcome.scores) - before
+    watched = np.argsort(before, kind="stable")[: min(lab.page, max(len(before) // 2, 1))]
+    return float(fell[watched if of_the_best else outcome.edited].mean())
+
+
+def _importance(finding: Finding) -> tuple[bool, float, float]:
+    effect = np.nan_to_num(finding.effect.mean, nan=-np.inf)
+    return not finding.harms, -effect, -abs(np.nan_to_num(finding.moved.mean))
+
+
+def _distinct(findings: list[Finding]) -> list[Finding]:
+    """A word of a phrase or a group says nothing new, unless it harms and the whole does not."""
+
+    def is_within(part: Finding, whole: Finding) -> bool:
+        is_covered = whole.harms >= part.harms and (whole.harms or whole.leans >= part.leans)
+        comes_first = findings.index(whole) < findings.index(part)
+        return is_covered and comes_first and bool(part.terms) and set(part.terms) <= set(whole.terms)
+
+    return [part for part in findings if not any(is_within(part, whole) for whole in findings)]

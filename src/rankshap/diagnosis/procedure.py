@@ -1,0 +1,138 @@
+"""A diagnosis from start to end: rank, explain the costliest pairs, suspect, confirm."""
+
+import time
+from dataclasses import dataclass, replace
+from math import ceil, inf
+from numbers import Integral, Real
+
+from rankshap import __version__
+from rankshap.diagnosis.comparison_records import QueryRecord, RunRecord, record_query
+from rankshap.diagnosis.confirming import Verdicts, confirm
+from rankshap.diagnosis.journal import Journal
+from rankshap.diagnosis.laboratory import Laboratory, Report, counted, hold_out
+from rankshap.diagnosis.losses import CostlyPair
+from rankshap.diagnosis.pairs import PairMethod, explain_pair, pairs_to_explain, shapley
+from rankshap.diagnosis.ranking import Scoring, list_key, measured
+from rankshap.diagnosis.result import Diagnosis, ExplainedPair
+from rankshap.diagnosis.runs import JudgedRun
+from rankshap.diagnosis.saved import read_pair, stored_pair
+from rankshap.diagnosis.suspects import find_suspects
+from rankshap.errors import InputError
+from rankshap.evaluation.judged import Metric
+from rankshap.rankers.store.shelf import digest
+
+_PAIRS_OF_A_QUERY = 2
+_WORST_SHARE = 0.25
+_FEWEST_WORST = 10
+_FEW_HELD_OUT_QUERIES = 20
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The attributes are arguments of `rankshap.diagnose`, but for `method`, which explains the words of a pair."""
+
+    metric: Metric
+    seed: int = 0
+    worst: int | None = None
+    effort: float = 1
+    method: PairMethod = shapley
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.seed, Integral) and self.seed >= 0):
+            raise InputError(f"the seed must be a whole number of at least 0, not {self.seed!r}")
+        if self.worst is not None and not (isinstance(self.worst, Integral) and self.worst >= 0):
+            raise InputError(f"worst must be a whole number of queries, not {self.worst!r}")
+        if not (isinstance(self.effort, Real) and 0 < float(self.effort) < inf):
+            raise InputError(f"the effort must be a number above 0, not {self.effort!r}")
+
+
+def diagnosed(run: JudgedRun, plan: Plan, journal: Journal, report: Report | None = None) -> Diagnosis:
+    started = time.perf_counter()
+    lab = _ranked(run, plan, journal, report)
+    diagnosis = Diagnosis(plan.metric.name, lab.queries)
+    _explain_pairs(lab, diagnosis, plan, report)
+    suspects = find_suspects(lab, report)
+    verdicts = confirm(lab, suspects, plan.effort, report)
+    diagnosis.findings = verdicts.findings
+    diagnosis.unconfirmed = verdicts.unconfirmed
+    diagnosis.notes = _notes(lab, verdicts)
+    diagnosis.record = _record(lab, diagnosis, report)
+    diagnosis.provenance = {
+        "rankshap": __version__,
+        "ranker": run.ranker.describe(),
+        "dataset": run.name,
+        "depth": max(len(ranked.documents) for ranked in run.lists.values()),
+        "seed": int(plan.seed),
+        "effort": float(plan.effort),
+        "suspects": len(suspects),
+        "ranker_calls": lab.all_calls(),
+        "seconds": round(time.perf_counter() - started, 3),
+    }
+    return diagnosis
+
+
+def _ranked(run: JudgedRun, plan: Plan, journal: Journal, report: Report | None) -> Laboratory:
+    scoring = Scoring(journal)
+    lists = {}
+    queries = {}
+    for query_id in counted("ranking", run.lists, report):
+        ranked = lists[query_id] = scoring.scored(run.lists[query_id])
+        queries[query_id] = measured(query_id, ranked, run.qrels.get(query_id, {}), plan.metric, journal)
+    hold_out(queries.values(), int(plan.seed))
+    key = digest({key: list_key(ranked) for key, ranked in lists.items()}, run.qrels, plan.seed, plan.metric.name)
+    return Laboratory(replace(run, lists=lists), queries, plan.metric, int(plan.seed), journal, key.hex())
+
+
+def _explain_pairs(lab: Laboratory, diagnosis: Diagnosis, plan: Plan, report: Report | None) -> None:
+    """The queries in which the ranker itself loses most get their costliest pair, and the suggesting ones get two."""
+    worst = plan.worst
+    if worst is None:
+        worst = max(_FEWEST_WORST, ceil(_WORST_SHARE * len(lab.queries))) if lab.is_costly else len(lab.queries)
+    own_loss = {each.query_id: each.loss.total - each.loss.not_retrieved for each in diagnosis.judged if each.loss}
+    by_own_loss = sorted(own_loss, key=lambda query_id: -own_loss[query_id]) or list(lab.queries)
+    counts = dict.fromkeys(by_own_loss[:worst], 1) | dict.fromkeys(lab.suggesting, _PAIRS_OF_A_QUERY)
+    pairs = [(key, pair) for key in counts for pair in pairs_to_explain(lab.queries[key], plan.metric, counts[key])]
+    for query_id, pair in counted("explaining pairs", pairs, report):
+        lab.queries[query_id].pairs.append(_explained(lab, query_id, pair, plan.method))
+
+
+def _explained(lab: Laboratory, query_id: str, pair: CostlyPair, method: PairMethod) -> ExplainedPair:
+    ranked = lab.run.lists[query_id]
+
+    def compute() -> dict[str, object]:
+        explained, calls = explain_pair(ranked, pair, lab.seed, method)
+        lab.calls += calls
+        return stored_pair(explained)
+
+    key = ("pair", list_key(ranked), pair.upper, pair.lower, lab.seed, method.__name__)
+    return read_pair(lab.journal.recall(key, compute) | {"cost": pair.cost})
+
+
+def _record(lab: Laboratory, diagnosis: Diagnosis, report: Report | None) -> RunRecord:
+    def of_query(query_id: str) -> QueryRecord:
+        ranked = lab.run.lists[query_id]
+        grades = lab.queries[query_id].grades
+        key = ("record", list_key(ranked), grades, lab.metric.name)
+        return QueryRecord.from_dict(
+            lab.journal.recall(key, lambda: record_query(ranked, grades, lab.metric).to_dict())
+        )
+
+    records = {query_id: of_query(query_id) for query_id in counted("weighing query words", lab.queries, report)}
+    harmful = [each for each in diagnosis.findings if each.harms]
+    findings = [{"kind": each.kind, "subject": each.subject, "effect": each.effect.mean} for each in harmful]
+    return RunRecord(lab.run.ranker.describe(), lab.metric.name, records, findings)
+
+
+def _notes(lab: Laboratory, verdicts: Verdicts) -> list[str]:
+    notes = []
+    judged = len(lab.run.qrels)
+    if 0 < judged < len(lab.queries):
+        notes.append(f"{len(lab.queries) - judged} of the {len(lab.queries)} queries have no judgments.")
+    testing = [query_id for query_id in lab.held_out if query_id in lab.run.qrels or not judged]
+    if len(testing) < _FEW_HELD_OUT_QUERIES:
+        notes.append(f"With {len(testing)} held-out queries, only a very large effect can be confirmed.")
+    if verdicts.unaffordable:
+        subjects = "; ".join(suspect.subject for suspect in verdicts.unaffordable)
+        notes.append(f"These looked less promising, and a higher effort would test them for harm too: {subjects}.")
+    first = next(iter(lab.run.lists.values()))
+    return [*notes, *lab.run.ranker.notes(first.query, first.documents)]
