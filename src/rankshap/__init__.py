@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from rankshap.api import explain, explain_features
     from rankshap.changes import compare, try_edit
     from rankshap.datasets.embedded import example
+    from rankshap.diagnosing import diagnose
+    from rankshap.diagnosis.result import Diagnosis
+    from rankshap.diagnosis.saved import load_diagnosis
     from rankshap.edits.edit import Edit
     from rankshap.errors import Cancelled, InputError, RankerError, RankshapError
     from rankshap.evaluation.metrics import fidelity, weighted_fidelity
@@ -25,11 +28,13 @@ __all__ = [
     "compare", "example", "explain", "explain_features", "fidelity", "load", "make_ranker", "summarise",
     "weighted_fidelity",
     "Edit", "try_edit",
+    "Diagnosis", "diagnose", "load_diagnosis",
 ]  # fmt: skip
 
 # Searched in this order, lightest first, so that importing the package or asking for help loads next to nothing.
 _HOMES = ("errors", "progress", "features.documents", "measures.grem", "rankers", "evaluation.metrics",
-          "results.comparisons", "explanation", "api", "datasets.embedded", "changes")  # fmt: skip
+          "results.comparisons", "explanation", "api", "datasets.embedded", "changes",
+          "diagnosis.saved", "diagnosing")  # fmt: skip
 
 
 if not os.access(os.path.dirname(__file__), os.W_OK):

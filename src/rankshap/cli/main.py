@@ -13,9 +13,10 @@ from rankshap.errors import RankshapError
 COMMANDS = {
     "demo": "explain an example, with no file and no download",
     "explain": "explain one query's documents, or every query of a run",
+    "diagnose": "where a ranker fails on a judged run, and the causes that an edit confirms",
     "show": "show a saved explanation, or ask it about one document, two documents or a word",
     "compare": "can we ship it? what changed between two diagnosed runs, or two saved explanations",
-    "summarise": "what a ranker leans on across a folder of saved explanations",
+    "summarise": "the terms that a folder of saved explanations rests on",
     "benchmark": "run the workflow; other arguments go to Snakemake",
     "cost": "estimate a config's ranker calls and hours",
     "check": "test your own ranker, explainer, metric or dataset for conformance",
