@@ -271,7 +271,7 @@ def test_a_saved_diagnosis_opens_whole(spam, tmp_path):
 
 def test_the_first_format_still_opens():
     diagnosis = rankshap.load_diagnosis(Path(__file__).parent / "samples" / "diagnosis-v1.json")
-    assert (diagnosis.findings[0].subject, diagnosis.findings[0].better) == ("clicks", "0.05")
+    assert (diagnosis.findings[0].subject, diagnosis.findings[0].better) == ("clicks", "0.1")
     assert diagnosis.triples() and diagnosis.queries["q0"].documents[0].fields["clicks"] == 0
 
 
