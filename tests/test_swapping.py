@@ -57,6 +57,16 @@ def test_what_if_a_field_were_different(by):
     assert found.what_if(edit=Edit.set_field("clicks", 0)).index[0] == "p1"
 
 
+@pytest.mark.parametrize("size", [None, 3])
+def test_bm25_as_a_stage_takes_its_statistics_from_all_the_candidates(size):
+    query, documents = rankshap.example()
+    stack = rankshap.Stack({"first": tangled}).then("bm25", depth=4)
+    expected = dict(zip(documents, rankshap.make_ranker("bm25", collection=documents).rank(query, documents.values())))
+    found = rankshap.explain(query, documents, stack, size=size, **QUICK)
+    for scores in [found.scores, found.what_if()["score"], afresh(stack, query, documents)]:
+        assert [scores[doc_id] for doc_id in found.order[:3]] == pytest.approx([*map(expected.get, found.order[:3])])
+
+
 def test_dropping_a_word_everywhere_is_what_without_does():
     found = rankshap.explain(*rankshap.example(), "bm25", **QUICK)
     table = found.what_if(edit=Edit.drop("jaguars", where="both"))

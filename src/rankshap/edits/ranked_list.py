@@ -15,6 +15,7 @@ from rankshap.features.given import Documents, read_documents
 from rankshap.features.text import check_texts
 from rankshap.rankers import make_ranker
 from rankshap.rankers.base import Ranker
+from rankshap.rankers.lexical.index import index_when_needed
 from rankshap.rankers.stacks.rules import NORMALISERS, Weighted
 from rankshap.rankers.stacks.stack import Stack
 from rankshap.registry import unknown
@@ -46,7 +47,11 @@ class RankedList:
         check_texts(query, dict(zip(self.doc_ids, self.documents)))
         self.query = query
         self.ranker = make_ranker(ranker)
-        self.parts = {name: Remembering(part, (known or {}).get(name)) for name, part in _parts(self.ranker).items()}
+        open_index = index_when_needed(self.documents)
+        known = known or {}
+        self.parts = {
+            name: Remembering(part, open_index, known.get(name)) for name, part in _parts(self.ranker).items()
+        }
 
     @cached_property
     def scores(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A ranker that scores only what it has not scored before, on lists that are edits of one list."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from rankshap.features.documents import Document
 from rankshap.features.masking import Pieces
 from rankshap.features.text import TextInstance
 from rankshap.rankers.base import Ranker, cut_documents
-from rankshap.rankers.lexical.index import MemoryIndex
+from rankshap.rankers.lexical.index import Index
 from rankshap.rankers.lists import ListRanker
 from rankshap.rankers.pairs import PairRanker
 from rankshap.rankers.scorers import Scorer
@@ -28,7 +28,7 @@ class _Scored(NamedTuple):
 
 
 class Remembering(Ranker):
-    """The first list that it ranks must be the unedited one, since BM25 may take its statistics from that.
+    """The first list that it ranks must be the unedited one. BM25 without a collection takes that of `open_index`.
 
     A function of pairs gets whole lists, until probes show that it scores each pair on its own.
 
@@ -37,24 +37,22 @@ class Remembering(Ranker):
         calls: the pairs that reached the ranker. A list counts as its documents.
     """
 
-    def __init__(self, ranker: Ranker, known: Mapping[str, float] | None = None) -> None:
+    def __init__(
+        self, ranker: Ranker, open_index: Callable[[], Index], known: Mapping[str, float] | None = None
+    ) -> None:
         self.name = ranker.name
         self.traits = ranker.traits
         self.given = ranker
         self.known = dict(known or {})
         self.calls = 0
         self._ranker = ranker
+        self._open_index = open_index
         self._is_pointwise = ranker.traits.pointwise
         self._may_be_pointwise = isinstance(ranker, PairRanker)
         self._reads_text_only = isinstance(ranker, PairRanker) and not isinstance(ranker, ListRanker)
         self._unedited: _Scored | None = None
         self._pairs: dict[bytes, float] = {}
         self._lists: dict[bytes, np.ndarray] = {}
-
-    @property
-    def frozen(self) -> Ranker:
-        """The ranker with the statistics of the unedited list, if it needs some and had none."""
-        return self._ranker
 
     def rank(self, query: str, documents: Sequence[Document]) -> np.ndarray:
         progress.check_cancelled()
@@ -83,7 +81,7 @@ class Remembering(Ranker):
         return self._is_pointwise
 
     def _begin(self, query: str, documents: Sequence[Document]) -> None:
-        self._ranker = self.given.with_collection(lambda: MemoryIndex(("", str(text)) for text in documents))
+        self._ranker = self.given.with_collection(self._open_index)
         doc_ids = [str(document.id) for document in documents]
         if self.known.keys() == set(doc_ids):
             scores = np.array([self.known[doc_id] for doc_id in doc_ids], dtype=float)

@@ -3,7 +3,7 @@
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import count
 from typing import Protocol
 
@@ -114,6 +114,11 @@ class StatedIndex:
         if isinstance(self._sample, MemoryIndex):
             return self._sample.search_by(self, query, depth)
         return self._sample.search(query, depth)
+
+
+def index_when_needed(texts: Iterable[str]) -> Callable[[], Index]:
+    """For `with_collection`, where a list's own documents are all the collection that there is."""
+    return cache(lambda: MemoryIndex(("", str(text)) for text in texts))
 
 
 def idf(index: Index, token: str) -> float:

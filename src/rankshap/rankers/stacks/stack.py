@@ -14,7 +14,7 @@ from rankshap.features.masking import Pieces
 from rankshap.rankers import is_import_path, ranker_of_entry
 from rankshap.rankers.adapters.function import name_of
 from rankshap.rankers.base import Ranker, Traits
-from rankshap.rankers.lexical.index import Index
+from rankshap.rankers.lexical.index import Index, index_when_needed
 from rankshap.rankers.scorers import Scorer
 from rankshap.rankers.stacks import rules
 from rankshap.rankers.stacks.scorer import Plan, StackScorer
@@ -96,7 +96,7 @@ class Stack(Ranker):
         return max(queries, key=len), [max(starts, key=len) for starts in zip(*texts)]
 
     def rank(self, query: str, documents: Sequence[Document]) -> np.ndarray:
-        return self._run(query, documents)[0]
+        return self.with_collection(index_when_needed(documents))._run(query, documents)[0]
 
     def _run(self, query: str, documents: Sequence[Document]) -> tuple[np.ndarray, pd.DataFrame, dict[str, list[int]]]:
         """The scores, the table of signals, and the documents that each stage got, in the order it got them."""
@@ -115,10 +115,11 @@ class Stack(Ranker):
 
     def among(self, query: str, candidates: Sequence[Document], shown: Sequence[Document]) -> "Stack":
         """The other candidates keep their signals, and a stage keeps as many places for the shown as they had."""
-        _, table, members = self._run(query, candidates)
+        ready = self.with_collection(index_when_needed(candidates))
+        _, table, members = ready._run(query, candidates)
         places = {document.position for document in shown}
         seen = {name: [candidates[at] for at in members.get(name, range(len(candidates)))] for name in self.parts}
-        narrowed = self._with_parts({name: part.among(query, seen[name], shown) for name, part in self.parts.items()})
+        narrowed = self._with_parts({name: part.among(query, seen[name], shown) for name, part in ready.parts.items()})
         narrowed.depths = {name: sum(each.position in places for each in seen[name]) for name in self.depths}
         narrowed._others = table[[document.position not in places for document in candidates]]
         return narrowed
