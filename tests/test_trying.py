@@ -2,6 +2,7 @@
 
 import ir_measures
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.stats
 
@@ -81,3 +82,16 @@ def test_the_library_tries_an_edit_on_the_users_own_lists():
     assert (trial.change.before, trial.change.after, trial.calls) == (0.5, 1, 3)
     with pytest.raises(rankshap.InputError, match="changes no query and no document"):
         rankshap.try_edit(lists, "bm25", rankshap.Edit.drop("cofee"), judgments)
+
+
+def test_the_command_makes_its_edits_in_the_order_given(cli, tmp_path):
+    (tmp_path / "own_edits.py").write_text("def shorten(text):\n    return text[:90]\n")
+    edit = Edit.prefix("how ", "queries") + Edit.drop("how", "why", where="queries")
+    expected = rankshap.try_edit("embedded", "bm25", edit + Edit.of_text("", lambda text: text[:90]), depth=20)
+    run = "try --dataset embedded --ranker bm25 --depth 20".split()
+    edits = ["--query-prefix", "how ", "--query-drop", "how", "why", "--edit", "own_edits:shorten"]
+    assert expected.change.sentence("nDCG@10") in cli(*run, *edits, "-o", "q.csv")
+    assert pd.read_csv("q.csv")["change"].tolist() == pytest.approx(expected.by_query["change"].tolist())
+    for cause, odd in {"name an edit": [], "no regular expression": ["--cut", "("]}.items():
+        with pytest.raises(SystemExit, match=cause):
+            cli(*run, *odd)

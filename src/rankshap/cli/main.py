@@ -15,6 +15,7 @@ COMMANDS = {
     "explain": "explain one query's documents, or every query of a run",
     "diagnose": "where a ranker fails on a judged run, and the causes that an edit confirms",
     "show": "show a saved explanation, or ask it about one document, two documents or a word",
+    "try": "try an edit on a whole run, such as dropping a word or cutting boilerplate",
     "compare": "can we ship it? what changed between two diagnosed runs, or two saved explanations",
     "summarise": "the terms that a folder of saved explanations rests on",
     "benchmark": "run the workflow; other arguments go to Snakemake",
