@@ -94,6 +94,15 @@ class ComparedRuns(RunComparison):
         """By the suffix: .json (for programs), .md (the summary) or .csv (each query's metric)."""
         write_text(path, choose("file type", Path(path).suffix.lower(), WRITERS)(self))
 
+    def write_site(self, out_dir: PathLike) -> Path:
+        """Write the side-by-side pages, `comparison.json` and `comparison.md`, and return the index."""
+        from rankshap.views.site_comparison import write_comparison
+
+        index = write_comparison(self, out_dir)
+        for name in ("comparison.json", "comparison.md"):
+            self.save(Path(out_dir, name))
+        return index
+
     def __repr__(self) -> str:
         return comparison_text.plain_text(self)
 

@@ -94,9 +94,8 @@ def _stated_format(path: Path) -> object:
 
 
 def _write(found: ComparedRuns, arguments: argparse.Namespace) -> list[Path]:
-    folder = arguments.out_dir
-    paths = [*arguments.output, *([folder / "comparison.json", folder / "comparison.md"] if folder else [])]
-    check_outputs(paths)
-    for path in paths:
+    check_outputs(arguments.output)
+    pages = [found.write_site(arguments.out_dir)] if arguments.out_dir else []
+    for path in arguments.output:
         found.save(path)
-    return paths
+    return [*pages, *arguments.output]

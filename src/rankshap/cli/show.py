@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from rankshap.cli import inputs, options
+from rankshap.cli.asking import ask_to_go_on
 from rankshap.cli.inputs import Inputs
 from rankshap.edits import swapping
 from rankshap.edits.swapping import Swap
@@ -44,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--new-field", nargs=3, action="append", default=[], metavar=("ID", "FIELD", "VALUE"), help="a new value"
     )
     options.add_ranker(parser, None)
+    parser.add_argument("--yes", action="store_true", help="let --swap call an endpoint without asking first")
     _add_origin(parser)
     options.add_output(parser)
 
@@ -81,6 +83,9 @@ def run(arguments: argparse.Namespace) -> None:
     elif arguments.swap:
         upper, lower = arguments.swap
         most = arguments.most_edits
+        if ranker is not None and ranker.traits.paid:
+            trials = len(swapping.LEVERS) * swapping.BUDGET
+            ask_to_go_on(f"{ranker.name} is called for each edit that is tried, up to {trials} times.", arguments.yes)
         swaps = explanation.how_to_swap(upper, lower, most_edits=most, ranker=ranker, candidates=candidates)
         console.print(Text(_swap_report(swaps, upper, lower, most)), soft_wrap=True)
     elif arguments.without:
