@@ -1,6 +1,7 @@
 """The ways to tell `rankshap explain` what to explain."""
 
 import argparse
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,23 +76,37 @@ def add_collection(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     what.add_argument(
         "--relevance", choices=["scores", "judgments"], help="what an order is measured against (default: scores)"
     )
-    what.add_argument("--qrels", type=Path, metavar="FILE", help="judgments to use as the relevance")
+    what.add_argument("--qrels", type=Path, metavar="FILE", help="judgments, in place of the collection's own")
     return what
 
 
 class Inputs:
-    """What the arguments name: one query with its documents, or the queries of a collection."""
+    """What the arguments name: one query with its documents, or the queries of a collection.
 
-    def __init__(self, arguments: argparse.Namespace) -> None:
+    Without `needs_queries`, a file of documents is a collection on its own, and there may be no collection at all.
+    """
+
+    def __init__(self, arguments: argparse.Namespace, needs_queries: bool = True) -> None:
         self._arguments = arguments
         self.collection: Collection | None = None
         self.size: int | None = arguments.size
-        if arguments.query is None:
+        names_queries = any([arguments.dataset, arguments.queries, arguments.run, arguments.qrels])
+        if not (needs_queries or names_queries):
+            self.collection = arguments.docs and Collection(_OnlyDocuments(arguments), arguments.index)
+        elif arguments.query is None:
             run = read_run(arguments.run) if arguments.run and arguments.dataset else None
             self.collection = Collection(_source(arguments), arguments.index, run)
             self.size = arguments.size or DEFAULT_SIZE
         if arguments.depth and self.size and arguments.depth < self.size and arguments.size:
             raise InputError(f"--size {arguments.size} needs a --depth of at least that, not {arguments.depth}")
+
+    @cached_property
+    def qrels(self) -> Qrels:
+        """All of a collection's judgments: those of --qrels, or else its own."""
+        path = self._arguments.qrels
+        if self.collection is None:
+            return {}
+        return self.collection.checked(read_qrels(path), str(path)) if path else self.collection.qrels
 
     def lists(self, query_ids: list[str]) -> dict[str, Listed]:
         """By query id. Without ids, all the queries."""
@@ -128,15 +143,9 @@ class Inputs:
             return None
         if self.collection is None:
             return _judgments_of_one_query(arguments, candidates[_GIVEN_QUERY])
-        collection = self.collection
-        qrels = (
-            collection.checked(read_qrels(arguments.qrels), str(arguments.qrels))
-            if arguments.qrels
-            else collection.qrels
-        )
-        if not any(query_id in qrels for query_id in candidates):
+        if not any(query_id in self.qrels for query_id in candidates):
             raise InputError("there are no judgments for these queries: give --qrels")
-        return qrels
+        return self.qrels
 
     def ready(self, ranker: Ranker) -> Ranker:
         if self.collection is not None:
@@ -157,6 +166,14 @@ class Inputs:
                     f"the run does not have BM25's order for query '{query_id}', so say which ranker to explain: "
                     "--ranker with the one that made the run, or --ranker bm25 to reorder its candidates"
                 )
+
+
+class _OnlyDocuments(Files):
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        super().__init__(arguments.docs, "", id_column=arguments.id_column, text_columns=arguments.text_columns)
+
+    def queries(self) -> dict[str, str]:
+        return {}
 
 
 def _grades(qrels: Qrels | None, query_id: str, documents: dict[str, str]) -> dict[str, float] | None:
