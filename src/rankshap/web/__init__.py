@@ -1,0 +1,1 @@
+"""`rankshap serve`: the library behind a server on localhost. It needs the `serve` extra."""
