@@ -1,0 +1,101 @@
+"""The lists that pages have open, ranked by the real ranker before and after their edits."""
+
+from typing import NamedTuple
+
+from rankshap.edits.ranked_list import RankedList
+from rankshap.evaluation.judged import Metric
+from rankshap.games.build import Rules
+from rankshap.rankers.agreement import differ
+from rankshap.rankers.base import Ranker
+from rankshap.rankers.lexical.index import MemoryIndex
+from rankshap.rankers.scorers import Cost
+from rankshap.web.catalogue import Candidates, Catalogue
+from rankshap.web.changes import Texts, changed
+from rankshap.web.questions import Question
+from rankshap.web.recent import Recent
+from rankshap.web.standing import Judged, Order, Standing
+
+_LISTS_KEPT = 32
+_CHANGED_NOTE = "The ranker does not give the scores that were diagnosed, so the index may no longer hold."
+
+
+class _Opened(NamedTuple):
+    candidates: Candidates
+    ranked: RankedList
+    order: Order
+    judged: Judged | None
+    notes: list[str]
+
+
+class Lists:
+    """Any thread may ask. What was asked lately is answered without the ranker."""
+
+    def __init__(self, ranker: Ranker, catalogue: Catalogue, size: int, rules: Rules, metric: Metric) -> None:
+        self._ranker = ranker
+        self._catalogue = catalogue
+        self._size = size
+        self._rules = rules
+        self._metric = metric
+        self._unedited: Recent[_Opened] = Recent(_LISTS_KEPT)
+        self._edited: Recent[tuple[Texts, Order]] = Recent(_LISTS_KEPT)
+
+    def standing(self, question: Question) -> Standing:
+        opened = self._opened(question)
+        if (edited := self._edited.get(question.key())) is None:
+            texts = changed(opened.ranked, question.changes, self._rules)
+            edited = (texts, Order(texts.documents, opened.ranked.scores_of(*texts)))
+            self._edited.put(question.key(), edited)
+        texts, order = edited
+        costly = opened.judged.costly(order) if opened.judged else []
+        wanted = {*question.named, *(doc_id for pair in costly for doc_id in (pair.upper, pair.lower))}
+        deep = [doc_id for doc_id in order.ids[self._size :] if doc_id in wanted]
+        before = opened.order if question.changes else None
+        return Standing(texts, order, before, opened.judged, costly, self._size, deep, opened.notes)
+
+    def preview(self, question: Question) -> Standing | None:
+        """The documents on screen alone, where an edit makes a costly ranker score many more than those."""
+        traits = self._ranker.traits
+        is_worth_it = traits.pointwise and traits.cost is Cost.COSTLY and not traits.paid
+        if not (is_worth_it and question.changes) or self._edited.get(question.key()):
+            return None
+        opened = self._opened(question)
+        ranked = opened.ranked
+        query, documents = changed(ranked, question.changes, self._rules)
+        to_score = len(documents) if query != ranked.query else ranked.changed(documents).sum()
+        if to_score <= 2 * self._size:
+            return None
+        on_screen = {*opened.order.ids[: self._size], *question.named}
+        rows = [row for row, doc_id in enumerate(ranked.doc_ids) if doc_id in on_screen]
+        shown = [documents[row] for row in rows]
+        order = Order(shown, ranked.remembering().rank(query, shown))
+        note = f"The new order of these {len(shown)} alone. The other candidates are being scored."
+        before = Order(shown, ranked.scores[rows])
+        return Standing(Texts(query, shown), order, before, opened.judged, [], len(shown), [], [note])
+
+    def ranker_for(self, question: Question) -> Ranker:
+        """BM25 keeps the statistics of the unedited documents, as it does in `RankedList`."""
+        if not question.changes:
+            return self._ranker
+        return self._ranker.with_collection(lambda: MemoryIndex(self._opened(question).candidates.documents.items()))
+
+    def own_copy(self, question: Question) -> RankedList:
+        """The edited list, for a search that fills its memory with trials."""
+        known = None if question.changes else self._opened(question).ranked.known
+        return RankedList(*self.standing(question).texts, self.ranker_for(question), known)
+
+    def _opened(self, question: Question) -> _Opened:
+        """A list is shared only once it has been ranked. From then on its memory only grows."""
+        key = question.listing.model_dump_json()
+        if opened := self._unedited.get(key):
+            return opened
+        candidates = self._catalogue.open(question.listing)
+        ranked = RankedList(candidates.query, candidates.documents, self._ranker)
+        # Not `ranked.scores`, whose lock all lists share on Python 3.11: a slow list would hold up other tabs.
+        scores = ranked.remembering().rank(ranked.query, ranked.documents)
+        notes = list(candidates.notes)
+        if candidates.diagnosed_scores is not None and differ(scores, candidates.diagnosed_scores, scores):
+            notes.append(_CHANGED_NOTE)
+        judged = Judged(candidates.grades, self._metric) if candidates.grades else None
+        opened = _Opened(candidates, ranked, Order(ranked.documents, scores), judged, notes)
+        self._unedited.put(key, opened)
+        return opened
