@@ -1,0 +1,187 @@
+"""Answers a page's questions by calling the library. Each answer is an iterator of parts, which are sent as JSON."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from rankshap.edits.ranked_list import ranks
+from rankshap.edits.swapping import LEVERS, how_to_swap
+from rankshap.errors import InputError
+from rankshap.evaluation.judged import Metric
+from rankshap.features.analyzers import make_analyzer
+from rankshap.features.documents import Document
+from rankshap.games.build import Rules
+from rankshap.progress import watching
+from rankshap.rankers.base import Ranker, cut_documents
+from rankshap.rankers.stacks.field import FieldSignal
+from rankshap.rankers.stacks.stack import Stack
+from rankshap.registry import unknown
+from rankshap.results.result import Result
+from rankshap.views.payload import Payload, pair_payload, query_payload, unexplained
+from rankshap.web.catalogue import Catalogue
+from rankshap.web.changes import change_between, editable_fields
+from rankshap.web.estimating import estimates, why_above
+from rankshap.web.lists import Lists
+from rankshap.web.questions import PairQuestion, Question
+from rankshap.web.recent import Recent
+from rankshap.web.spending import Spending
+from rankshap.web.standing import Standing
+from rankshap.web.work import Job, Part
+
+_VIEWS_KEPT = 64
+_NOT_FOR_A_PAIR = ("method", "measure", "relevance", "tolerance", "estimator")
+
+
+class Workbench:
+    """One ranker, and the lists that it may be asked about.
+
+    Args:
+        size: how many of a list's best documents are shown and explained.
+        how: further arguments of `explain`. `by` and `signal` only say which view a page opens on.
+        against_judgments: whether explanations take a query's judgments as the relevance, where it has some.
+        most_requests: the cap on the requests to all the ranker's endpoints. A paid ranker needs one.
+    """
+
+    def __init__(
+        self,
+        ranker: Ranker,
+        catalogue: Catalogue,
+        size: int,
+        how: Mapping[str, Any],
+        metric: Metric,
+        against_judgments: bool = False,
+        most_requests: int | None = None,
+    ) -> None:
+        self.ranker = ranker
+        self.catalogue = catalogue
+        self.size = size
+        self.metric = metric
+        self.spending = Spending(ranker, most_requests) if ranker.traits.paid else None
+        self._how = dict(how)
+        self._against_judgments = against_judgments
+        self._opens_on = _opening_view(ranker, how["by"], how["signal"])
+        self._rules = Rules(make_analyzer(how["analyzer"]), how["mask_query"])
+        self._lists = Lists(ranker, catalogue, size, self._rules, metric)
+        self._views: Recent[Payload] = Recent(_VIEWS_KEPT)
+
+    def rank(self, question: Question, job: Job) -> Iterator[Part]:
+        """The real order, with the explanations of it that are finished already."""
+        with job.urgently():
+            if preview := self._lists.preview(question):
+                figures = {self.metric.name: "…"} if preview.judged else {}
+                yield {"payload": self._payload(preview, figures), "isPartial": True}
+            standing = self._lists.standing(question)
+            offered = _offered(self.ranker, standing.shown)
+            finished = (self._views.get(question.key(standing.deep, view)) for view in offered)
+            yield {
+                "payload": self._payload(standing, standing.figures()),
+                "finished": list(filter(None, finished)),
+                "opensOn": self._opens_on if self._opens_on in offered else "words",
+                "query": standing.texts.query,
+                "fields": [[str(each.id), list(editable_fields(each).items())] for each in standing.shown],
+                "others": standing.others(),
+                "costs": self.spending and self.spending.costs(standing, offered, self._how, self._rules.analyzer),
+            }
+
+    def explain(self, question: Question, job: Job) -> Iterator[Part]:
+        """Ever sharper estimates of one view."""
+        with job.urgently():
+            standing = self._lists.standing(question)
+        key = question.key(standing.deep, question.view)
+        if view := self._views.get(key):
+            yield {"view": view}
+            return
+        for estimate in estimates(*standing.texts, **self._arguments(question, standing), cancel=job):
+            view = _view_of(estimate, standing.notes)
+            yield {"view": view}
+        if view:
+            self._views.put(key, view)
+
+    def compare(self, question: PairQuestion, job: Job) -> Iterator[Part]:
+        """Why one document is above another, where the list's explanation does not say."""
+        with job.urgently():
+            standing = self._lists.standing(question)
+        how = {
+            name: value for name, value in self._arguments(question, standing).items() if name not in _NOT_FOR_A_PAIR
+        }
+        table = why_above(*standing.texts, first=question.first, second=question.second, **how, cancel=job)
+        yield {"pair": pair_payload(question.first, question.second, table)}
+
+    def swap(self, question: PairQuestion, job: Job) -> Iterator[Part]:
+        """For each lever in turn, the smallest edits found that lift `second` above `first`."""
+        with job.urgently():
+            texts = self._lists.standing(question).texts
+            ranked = self._lists.own_copy(question)
+            ranked.scores  # noqa: B018  not in the search, which may be paused while it holds this property's lock
+        for lever in LEVERS:
+            with watching(None, job):
+                swaps = how_to_swap(ranked, question.first, question.second, lever)
+            found = [{"text": str(swap), "change": change_between(texts, swap.query, swap.changed)} for swap in swaps]
+            yield {"lever": lever, "swaps": found}
+
+    def _payload(self, standing: Standing, figures: Mapping[str, str]) -> Payload:
+        """Finding out where an endpoint cuts a text takes requests, so that waits for the explanation."""
+        query, candidates = standing.texts
+        shown = standing.shown
+        analyzer = self._how["analyzer"]
+        read_query, read = (query, shown) if self.spending else cut_documents(self.ranker, query, shown)
+        unread = {str(whole.id): whole[len(start) :] for start, whole in zip(read, shown) if len(start) < len(whole)}
+        result = unexplained(
+            read_query,
+            {str(document.id): document for document in read},
+            standing.order.scores,
+            ranks=standing.order.ranks,
+            analyzer=self._rules.analyzer,
+            provenance={"candidates": len(candidates), "ranker": self.ranker.describe(), "analyzer": analyzer},
+        )
+        return query_payload(
+            [replace(result, notes=standing.notes, cut_documents=[*unread])],
+            grades=standing.judged.grades if standing.judged else None,
+            figures=figures,
+            costly=standing.costly,
+            offered=_offered(self.ranker, shown),
+            ranks_before=standing.before.ranks if standing.before else None,
+            unread=unread,
+        )
+
+    def _arguments(self, question: Question, standing: Standing) -> dict[str, Any]:
+        offered = _offered(self.ranker, standing.shown)
+        if question.view not in offered:
+            raise unknown("view", question.view, offered)
+        by, _, signal = question.view.partition(":")
+        relevance = None
+        if self._against_judgments and standing.judged:
+            relevance = {doc_id: standing.judged.grades.get(doc_id, 0) for doc_id in standing.order.scores}
+        return self._how | {
+            "ranker": self._lists.ranker_for(question),
+            "by": by,
+            "signal": signal or None,
+            "size": self.size,
+            "include": standing.deep,
+            "relevance": relevance,
+        }
+
+
+def _offered(ranker: Ranker, documents: list[Document]) -> list[str]:
+    """From the coarsest view to the finest."""
+    views = ["words"] if all(document.is_plain for document in documents) else ["fields", "words"]
+    if not isinstance(ranker, Stack):
+        return views
+    reading = [name for name, part in ranker.parts.items() if not isinstance(part, FieldSignal)]
+    return ["signals", *views, *(f"words:{name}" for name in reading)]
+
+
+def _opening_view(ranker: Ranker, by: str | None, signal: str | None) -> str:
+    names = list(ranker.parts) if isinstance(ranker, Stack) else []
+    if not names and (signal is not None or by == "signals"):
+        raise InputError(f"only a stack has signals, and '{ranker.name}' is none")
+    if signal is not None and signal not in names:
+        raise unknown("signal", signal, names)
+    return f"words:{signal}" if signal else by or ("signals" if names else "words")
+
+
+def _view_of(estimate: Result, further_notes: list[str]) -> Payload:
+    """Ties share a rank here too, as in the list that the page showed first."""
+    notes = [*estimate.notes, *further_notes]
+    result = replace(estimate, ranks=estimate.ranks or ranks(estimate.scores).to_dict(), notes=notes)
+    return query_payload([result])["views"][0]
