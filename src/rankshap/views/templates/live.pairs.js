@@ -1,0 +1,125 @@
+// Any two candidates: the menus, the list of those that are not shown, their own explanation, and what would swap them.
+const LEVERS = {query: "The query", lower: "The lower document", upper: "The upper document"}, LONGEST_ID = 24;
+let comparing, swapping;
+
+const rankedDocuments = () => list.ranked.documents;
+const pairKey = (view, pair) => JSON.stringify([view, ...[...pair].sort()]);
+
+// The address may name candidates that lie too deep to be shown yet.
+function wantedDocuments() {
+  const selection = address.read();
+  return ["first", "second", "doc"].flatMap(key => selection.getAll(key).slice(0, 1));
+}
+
+const needsDeeper = () => wantedDocuments().some(id => list.others.some(other => other.id === id));
+
+function drawFullMenus() {
+  const all = [...workbench.view.documents, ...workbench.view.name.includes(":") ? [] : list.others].sort((a, b) => a.rank - b.rank);
+  ["first", "second"].forEach((side, at) => {
+    const menu = byId(side);
+    if (menu.length === all.length && all.every((doc, place) => menu[place].value === doc.id && menu[place].text.startsWith(`${doc.rank}.`))) return;
+    menu.replaceChildren(...all.map(doc => new Option(`${doc.rank}. ${shortened(doc.id, LONGEST_ID)}`, doc.id)));
+    menu.value = workbench.state.pair[at];
+  });
+}
+
+function otherItem({id, rank, before, score, grade, start}) {
+  const item = element("li"), head = element("div", "soft head"), text = element("p", "soft", start), compare = element("button", "quiet compare", "Compare");
+  head.append(element("span", "rank", `${rank}.`));
+  if (workbench.payload.grades) head.append(element("span", `grade${grade === null ? " unjudged" : grade > 0 ? " relevant" : ""}`, grade === null ? "unjudged" : `judged ${grade}`));
+  if (before !== rank) head.append(element("span", "moved", `${before > rank ? "▲ up" : "▼ down"} from ${before}`));
+  compare.dataset.compare = id;
+  compare.setAttribute("aria-label", `Compare document ${rank}`);
+  head.append(isolated(id), ` · score ${score}`, compare);
+  text.dir = "auto";
+  item.append(head, text);
+  return item;
+}
+
+function drawOthers() {
+  const others = list?.others ?? [], left = others.filter(other => other.hasLeft);
+  byId("others").hidden = !others.length;
+  byId("others-heading").textContent = others.length > 1 ? `The other ${others.length} candidates` : "One more candidate";
+  byId("other-documents").replaceChildren(...byId("others").open ? others.map(otherItem) : []);
+  byId("left").replaceChildren(...left.flatMap(({id, before, rank}, at) => [
+    at ? ", " : `Fell out of the top ${SIZE}: `, isolated(shortened(id, LONGEST_ID)), ` (${before} → ${rank})`, at === left.length - 1 ? "." : "",
+  ]));
+}
+
+// An explanation holds the pairs among its best documents. Any other pair is explained alone.
+function answerPair(event) {
+  const {view, first, second} = event.detail, key = pairKey(view, [first, second]);
+  if (!list || !workbench.view.isExplained) {
+    if (isBusy()) event.preventDefault();
+    return;
+  }
+  if (list.failedPairs.has(key)) return;
+  event.preventDefault();
+  if (comparing?.key === key) return;
+  comparing?.abort();
+  const asked = list;
+  comparing = Object.assign(new AbortController(), {key});
+  attempt(comparing, async signal => {
+    const [{pair}] = await answered("compare", {...asked.question, view, first, second}, signal);
+    asked.pairs.push([view, pair]);
+    workbench.addPair(pair, view);
+  }, () => {
+    asked.failedPairs.add(key);
+    show();
+  });
+}
+
+function swapItem(lever, [swap]) {
+  const item = element("li"), text = element("span");
+  text.append(element("span", "soft", `${LEVERS[lever]}: `), swap ? isolated(swap.text) : "no small edit was found that does it.");
+  item.append(text);
+  if (swap) {
+    const button = element("button", "button", "Try it");
+    button.setAttribute("aria-label", `Try it: ${swap.text}`);
+    button.addEventListener("click", () => {
+      addChange(["edit", JSON.stringify({...swap.change, label: swap.text})]);
+      byId("undo").focus({preventScroll: true});
+    });
+    item.append(button);
+  }
+  return item;
+}
+
+function findSwaps() {
+  clearSwaps();
+  const [upper, lower] = rankedDocuments().filter(doc => workbench.state.pair.includes(doc.id));
+  const waiting = element("li", "soft busy", "Trying edits on the real ranker…");
+  byId("swaps").append(element("li", "", `To lift document ${lower.rank} above document ${upper.rank}, change one of these.`), waiting);
+  const search = swapping = Object.assign(new AbortController(), {key: pairKey("", workbench.state.pair), found: []});
+  attempt(search, async signal => {
+    for await (const {lever, swaps} of ask("swap", {...list.question, first: upper.id, second: lower.id}, signal)) {
+      search.found.push(...swaps.map(({text}) => `To lift ${lower.id} above ${upper.id}: ${text}.`));
+      waiting.before(swapItem(lever, swaps));
+      if (document.activeElement === byId("swap")) byId("swapping").scrollIntoView({block: "nearest"});
+    }
+    waiting.remove();
+  }, () => waiting.remove());
+}
+
+// Where the two texts stand beside the bars, there is room under them.
+function placeSwaps() {
+  if (byId("pair-first").contains(byId("pair")) && byId("swapping").parentElement !== byId("pair-texts")) byId("pair-texts").append(byId("swapping"));
+}
+
+function clearSwaps() {
+  swapping?.abort();
+  swapping = undefined;
+  byId("swaps").replaceChildren();
+}
+
+function drawPairControls() {
+  const {pair} = workbench.state;
+  if (swapping && swapping.key !== pairKey("", pair)) clearSwaps();
+  byId("swap").disabled = !list || pair[0] === pair[1] || !pair.every(id => list.fields.has(id));
+  if (!workbench.view.isExplained) byId("duel-note").textContent = isBusy() ? "Asking the ranker…" : "This list is not explained yet.";
+}
+
+byId("documents").after(byId("others"));
+byId("others").addEventListener("toggle", drawOthers);
+byId("swap").addEventListener("click", findSwaps);
+document.addEventListener("workbench:pair", answerPair);
