@@ -14,6 +14,7 @@ COMMANDS = {
     "demo": "explain an example, with no file and no download",
     "explain": "explain one query's documents, or every query of a run",
     "diagnose": "where a ranker fails on a judged run, and the causes that an edit confirms",
+    "serve": "open the pages in a browser, with the real ranker behind them",
     "show": "show a saved explanation, or ask it about one document, two documents or a word",
     "try": "try an edit on a whole run, such as dropping a word or cutting boilerplate",
     "compare": "can we ship it? what changed between two diagnosed runs, or two saved explanations",
