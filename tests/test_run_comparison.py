@@ -4,9 +4,11 @@ import html
 import json
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import ir_measures
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.stats
 from helpers import tangled
@@ -16,7 +18,7 @@ import rankshap
 from rankshap.datasets import open_source
 from rankshap.datasets.collection import Collection
 from rankshap.diagnosis.comparison import compare_runs
-from rankshap.diagnosis.comparison_records import RunRecord, record_query
+from rankshap.diagnosis.comparison_records import PairRecord, QueryRecord, RunRecord, record_query
 from rankshap.edits.ranked_list import RankedList
 
 DEPTH = 20
@@ -135,6 +137,50 @@ def test_other_candidates_are_compared_and_noted(runs):
     found = compare_runs((first, second))
     assert found.notes == ["The runs differ in the candidates of 1 of the 10 queries."]
     assert found.query(1).documents.loc[best, ["rank_before", "rank_after"]].isna().tolist() == [False, True]
+
+
+def test_only_a_pair_that_the_other_run_has_right_gives_reasons(runs):
+    loser = compare_runs(runs).lost[0]
+    fell, rose = loser.decisive.fillna({"grade": 0}).itertuples()
+    assert fell.grade > rose.grade and fell.rank_after > fell.rank_before and rose.rank_after < rose.rank_before
+    terms = pd.DataFrame({"word": ["against", "sale", "now"], "attribution": [-0.9, 0.2, 0.5]})
+    best, *_, worst = loser.documents.sort_values("rank_before").index
+    pairs = [PairRecord(best, worst, ["same"]), PairRecord.of(worst, best, terms)]
+    second = replace(runs[1], pairs={loser.query_id: pairs})
+    assert f"{worst} is now above {best} owing to: now, sale\n" in repr(rankshap.compare(runs[0], second))
+    assert f"{worst} was above {best} owing to" in repr(rankshap.compare(second, runs[0]))
+
+
+def test_the_settings_that_differ_are_named(runs):
+    stacks = [rankshap.Stack({"text": {"type": "bm25", "b": b}}).then("bm25", depth) for b, depth in [(0.4, 5), (1, 9)]]
+    found = compare_runs(tuple(replace(runs[0], ranker=stack.describe()) for stack in stacks))
+    assert found.settings == {"text.b": (0.4, 1), "depths.reranker": (5, 9)}
+
+
+def test_a_diagnosis_and_its_folder_compare_alike(cli, tmp_path):
+    stacks = {"good": boosted(0.001), "bad": boosted(0.5)}
+    lists = {"1": (rankshap.example()[0], with_clicks(rankshap.example()[1]))}
+    judgments = {"1": {"p143": 2, "p039": 1, "p132": 0}}
+    diagnoses = [rankshap.diagnose(lists, stack, judgments, out_dir=name) for name, stack in stacks.items()]
+    live = rankshap.compare(*diagnoses)
+    assert live.change.effect == pytest.approx(diagnoses[1].value - diagnoses[0].value) != 0
+    assert live.change.sentence("nDCG@10") in cli("compare", "good", "bad/diagnosis.json", "--out-dir", "side")
+    assert json.loads((tmp_path / "side" / "comparison.json").read_text())["ci_low"] is None
+    assert (tmp_path / "side" / "index.html").exists()
+    assert exit_code(cli, "good", "bad", "--out-dir", "good") == 2
+
+
+def test_the_first_format_opens():
+    run = RunRecord.load(Path(__file__).parent / "samples" / "run-v1.json")
+    assert run.queries["1"] == QueryRecord(
+        "green tea",
+        {"a": 2.5, "b": 1.0},
+        {"b": 1},
+        {"a": "Tea", "b": "Green"},
+        {"bm25": 1},
+        {"green": 0.25, "tea": 0.75},
+    )
+    assert run.pairs == {"1": [PairRecord("a", "b", ["tea"])]}
 
 
 def test_a_saved_run_opens_whole(runs, tmp_path):

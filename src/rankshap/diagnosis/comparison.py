@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankshap.diagnosis.comparison_records import QueryRecord, RunRecord
+from rankshap.diagnosis.comparison_records import PairRecord, QueryRecord, RunRecord
 from rankshap.edits.texts import phrase_terms
 from rankshap.errors import InputError
 from rankshap.evaluation.judged import Change, Metric, best_first, paired_change
@@ -30,6 +30,7 @@ class QueryChange:
             was no candidate, `grade`, which is NaN if it is unjudged, and the start of its `text`.
         weights: of each signal and query word, largest change first: `kind`, `name`, `before`, `after` and `change`.
             In each run the signals' weights add up to 1, and so do the words'.
+        pair: two documents that only the worse run has in the wrong order, if its diagnosis explained such a pair.
     """
 
     query_id: str
@@ -38,6 +39,7 @@ class QueryChange:
     after: float
     documents: pd.DataFrame
     weights: pd.DataFrame
+    pair: PairRecord | None = None
 
     @property
     def change(self) -> float:
@@ -113,7 +115,15 @@ class RunComparison:
         first, second = (run.queries[query_id] for run in self.runs)
         row = self.by_query.loc[query_id]
         tables = _documents(first, second), _weights(first, second)
-        return QueryChange(query_id, row["query"], float(row["before"]), float(row["after"]), *tables)
+        worse, better = self.runs[::-1] if row["change"] < 0 else self.runs
+        pair = _flipped(worse.pairs.get(query_id, []), better.queries[query_id].scores)
+        return QueryChange(query_id, row["query"], float(row["before"]), float(row["after"]), *tables, pair)
+
+    @property
+    def settings(self) -> dict[str, tuple[object, object]]:
+        """The settings that both rankers state and that differ, with both values. A signal's are `signal.setting`."""
+        first, second = map(_settings, self.rankers)
+        return {name: (value, second[name]) for name, value in first.items() if second.get(name, value) != value}
 
     @cached_property
     def signals(self) -> pd.DataFrame:
@@ -214,6 +224,21 @@ def _documents(first: QueryRecord, second: QueryRecord) -> pd.DataFrame:
     }
     table = pd.DataFrame(columns, pd.Index(list(texts), name="doc_id", dtype=object))
     return table.sort_values(["rank_after", "rank_before"])
+
+
+def _flipped(pairs: list[PairRecord], scores: Mapping[str, float]) -> PairRecord | None:
+    return next((pair for pair in pairs if scores.get(pair.lower, -np.inf) > scores.get(pair.upper, -np.inf)), None)
+
+
+def _settings(described: Mapping[str, Any], path: str = "") -> dict[str, object]:
+    """Without a stack's name and rule, which the name of the whole ranker shows."""
+    found = {}
+    for name, value in described.items():
+        if isinstance(value, Mapping):
+            found |= _settings(value, path if name == "signals" else f"{path}{name}.")
+        elif path or name not in ("name", "combine"):
+            found[f"{path}{name}"] = value
+    return found
 
 
 def _ranks(record: QueryRecord) -> pd.Series:

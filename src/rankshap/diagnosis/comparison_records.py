@@ -4,7 +4,9 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
+
+import pandas as pd
 
 from rankshap.diagnosis.comparison_weights import signal_weights, word_weights
 from rankshap.edits.ranked_list import RankedList
@@ -17,6 +19,7 @@ VERSION = 1
 FILE_NAME = "run.json"
 SHOWN_DOCUMENTS = 10
 _LONGEST_EXCERPT = 400  # characters
+_WORDS_OF_A_PAIR = 4
 
 
 @dataclass(frozen=True)
@@ -67,14 +70,34 @@ def _excerpt(text: str) -> str:
     return str(text) if len(text) <= _LONGEST_EXCERPT else f"{text[:_LONGEST_EXCERPT]}…"
 
 
+class PairRecord(NamedTuple):
+    """A misranked pair that the diagnosis explained, with the words that do most to put `upper` above."""
+
+    upper: str
+    lower: str
+    words: list[str]
+
+    @classmethod
+    def of(cls, upper: str, lower: str, terms: pd.DataFrame) -> "PairRecord":
+        lifting = terms[terms["attribution"] > 0].nlargest(_WORDS_OF_A_PAIR, "attribution")
+        return cls(upper, lower, lifting["word"].tolist())
+
+
 @dataclass(frozen=True, repr=False)
 class RunRecord:
-    """`ranker` is what it says of itself, and each finding has a `kind`, a `subject` and an `effect` on the metric."""
+    """A whole run.
+
+    Attributes:
+        ranker: what it says of itself.
+        findings: those that do harm, each with a `kind`, a `subject` and an `effect` on the metric.
+        pairs: by query id, for the worst queries.
+    """
 
     ranker: dict[str, Any]
     metric: str
     queries: dict[str, QueryRecord]
     findings: list[dict[str, Any]] = field(default_factory=list)
+    pairs: dict[str, list[PairRecord]] = field(default_factory=dict)
 
     def save(self, folder: PathLike) -> None:
         content = {
@@ -83,6 +106,7 @@ class RunRecord:
             "ranker": self.ranker,
             "metric": self.metric,
             "findings": self.findings,
+            "pairs": {query_id: [pair._asdict() for pair in pairs] for query_id, pairs in self.pairs.items()},
             "queries": {query_id: record.to_dict() for query_id, record in self.queries.items()},
         }
         write_text(Path(folder, FILE_NAME), strict_json(content, separators=(",", ":")))
@@ -98,7 +122,8 @@ class RunRecord:
             queries = {query_id: QueryRecord.from_dict(stored) for query_id, stored in content["queries"].items()}
             ranker = {**content["ranker"], "name": str(content["ranker"]["name"])}
             findings = [{**each, "kind": each["kind"], "subject": each["subject"]} for each in content["findings"]]
-            return cls(ranker, content["metric"], queries, findings)
+            pairs = {key: [PairRecord(**pair) for pair in stored] for key, stored in content.get("pairs", {}).items()}
+            return cls(ranker, content["metric"], queries, findings, pairs)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{file} is damaged: {error!r}") from error
 

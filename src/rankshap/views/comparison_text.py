@@ -17,7 +17,7 @@ _WEIGHTS_NAMED = 3
 _LEAST_NAMED_CHANGE = 0.05  # of a weight
 _FINDINGS_NAMED = 5
 _SIGNALS_NAMED = 8
-_COLUMNS = {"id": "-", "query": "-", "before": "-:", "after": "-:", "change": "-:", "documents": "-", "weights": "-"}
+_COLUMNS = {"id": "-", "query": "-", "before": "-:", "after": "-:", "change": "-:", "documents": "-", "why": "-"}
 
 Quote = Callable[[object], str]  # how users' text is set apart from ours
 
@@ -25,7 +25,13 @@ Quote = Callable[[object], str]  # how users' text is set apart from ours
 def to_json(comparison: RunComparison) -> str:
     def detail(query: QueryChange) -> dict[str, object]:
         documents = query.documents.drop(columns="text").reset_index()
-        return {"query_id": query.query_id, "weights": _rows(query.weights), "documents": _rows(documents)}
+        pair = query.pair and query.pair._asdict()
+        return {
+            "query_id": query.query_id,
+            "weights": _rows(query.weights),
+            "documents": _rows(documents),
+            "pair": pair,
+        }
 
     content = {
         "format": FORMAT,
@@ -36,6 +42,7 @@ def to_json(comparison: RunComparison) -> str:
         "max_drop": comparison.max_drop,
         "passed": comparison.passed,
         "notes": comparison.notes,
+        "settings": comparison.settings,
         "signals": _rows(comparison.signals.reset_index()),
         "new_findings": comparison.new_findings,
         "gone_findings": comparison.gone_findings,
@@ -56,7 +63,7 @@ def plain_text(comparison: RunComparison) -> str:
         blocks.append([f"{title}:"])
         for query in queries:
             blocks[-1].append(f"  {query.change:+.4f}  {_short(query.query_id)}  {_short(query.query)}")
-            details = [_moves(query, _short), _weights(query, _short)]
+            details = [_moves(query, _short), _weights(query, _short), _reasons(query, _short)]
             blocks[-1] += [f"           {'; '.join(parts)}" for parts in details if parts]
     blocks.append([_verdict(comparison)] if comparison.max_drop is not None else [])
     return "\n\n".join("\n".join(block) for block in blocks if block)
@@ -72,11 +79,11 @@ def to_markdown(comparison: RunComparison) -> str:
         rows = [list(_COLUMNS), list(_COLUMNS.values())]
         for query in queries:
             figures = [f"{query.before:.4f}", f"{query.after:.4f}", f"{query.change:+.4f}"]
-            details = ["<br>".join(_moves(query, _code)), "<br>".join(_weights(query, _code))]
+            details = ["<br>".join(_moves(query, _code)), "<br>".join(_weights(query, _code) + _reasons(query, _code))]
             rows.append([_code(query.query_id), _code(query.query), *figures, *details])
         blocks += [f"#### {heading}", "\n".join(map(_table_row, rows))]
     if comparison.lost or comparison.won:
-        blocks.append("A weight is a signal's share of the order, or a query word's share of the top scores.")
+        blocks.append("Percentages are weights: a signal's share of the order, or a query word's of the top scores.")
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -117,6 +124,9 @@ def _verdict(comparison: RunComparison) -> str:
 
 def _across_queries(comparison: RunComparison, quote: Quote) -> list[str]:
     lines = []
+    if settings := comparison.settings:
+        changes = (f"{quote(name)} {quote(before)} → {quote(after)}" for name, (before, after) in settings.items())
+        lines.append(f"Settings: {'; '.join(changes)}")
     signals = comparison.signals.sort_values("change", key=abs, ascending=False, kind="stable").head(_SIGNALS_NAMED)
     if len(signals):
         weights = (f"{quote(row.Index)} {row.before:.0%} → {row.after:.0%}" for row in signals.itertuples())
@@ -147,3 +157,11 @@ def _moves(query: QueryChange, quote: Quote) -> list[str]:
 def _weights(query: QueryChange, quote: Quote) -> list[str]:
     changed = query.weights[query.weights["change"].abs() >= _LEAST_NAMED_CHANGE].head(_WEIGHTS_NAMED)
     return [f"{row.kind} {quote(row.name)} {row.before:.0%} → {row.after:.0%}" for row in changed.itertuples()]
+
+
+def _reasons(query: QueryChange, quote: Quote) -> list[str]:
+    if query.pair is None or not query.pair.words:
+        return []
+    upper, lower, words = query.pair
+    tense = "is now" if query.change < 0 else "was"
+    return [f"{quote(upper)} {tense} above {quote(lower)} owing to: {', '.join(map(quote, words))}"]
