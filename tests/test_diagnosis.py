@@ -150,7 +150,7 @@ def test_an_explained_pair_has_the_values_of_brute_force():
 
 def test_the_interval_is_widened_for_the_number_of_tests():
     gains = np.random.default_rng(0).normal(0.3, 1, 25)
-    interval, p_value = corrected(paired_change(np.zeros(25), gains), tests=4)
+    interval, p_value = corrected(paired_change(np.zeros(25), gains), share=1 / 4)
     peer = scipy.stats.ttest_1samp(gains, 0)
     assert interval[1:] == pytest.approx(tuple(peer.confidence_interval(1 - 0.05 / 4)))
     assert p_value == pytest.approx(min(4 * peer.pvalue, 1))

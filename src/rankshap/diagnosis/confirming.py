@@ -21,7 +21,7 @@ ERROR_RATE = 0.05  # two-sided, for all the tests of one family together
 RERANKINGS = 1.5  # what the tests for harm may cost a costly ranker, as a multiple of ranking the run
 _MOST_TESTS_FOR_HARM = 6
 _LEAST_PROMISE = 0.005  # in the metric, on the suggesting queries
-_LEAST_SHARE_OF_THE_BEST = 0.2  # a large fault lets any change gain a little, and each test widens all the intervals
+_LEAST_SHARE_OF_THE_BEST = 0.2  # beside a large fault, almost any change gains a little
 _DOCUMENTS_EDITED_IN_A_LIST = 2
 _LEAST_SHARE_OF_THE_LIST_MOVED = 0.01
 _FEWEST_QUERIES = 4
@@ -53,19 +53,21 @@ def confirm(lab: Laboratory, suspects: Sequence[Suspect], effort: float, report:
     outcomes: dict[Suspect, dict[str, Outcome]] = {promise.suspect: {} for promise in chosen}
     for promise, query_id in counted("testing for harm", steps, report):
         outcomes[promise.suspect][query_id] = lab.outcome(promise.remedy, query_id, lab.held_out[query_id])
-    for suspect, remedy, _, _ in chosen:
-        finding = findings.setdefault(suspect, _finding(suspect))
-        _add_harm(lab, finding, suspect, remedy, outcomes[suspect], len(chosen))
+    for promise in chosen:
+        # The shares rest on the suggesting queries alone, so the error rate holds whatever they are.
+        share = promise.gain**2 / sum(each.gain**2 for each in chosen)
+        finding = findings.setdefault(promise.suspect, _finding(promise.suspect))
+        _add_harm(lab, finding, promise, outcomes[promise.suspect], share)
     ordered = sorted(findings.values(), key=_importance)
     confirmed = _distinct([finding for finding in ordered if finding.harms or finding.leans])
     return Verdicts(confirmed, [finding for finding in ordered if not (finding.harms or finding.leans)], unaffordable)
 
 
-def corrected(change: Change, tests: int) -> tuple[Interval, float]:
-    """Bonferroni's interval and p-value for one of so many tests. The interval leaves out 0 if the test passes."""
-    quantiles = scipy.stats.t.isf([ERROR_RATE / 2 / tests, ERROR_RATE / 2], change.queries - 1)
+def corrected(change: Change, share: float) -> tuple[Interval, float]:
+    """Bonferroni's interval and p-value for a test with this share of the error rate. The two always agree."""
+    quantiles = scipy.stats.t.isf([share * ERROR_RATE / 2, ERROR_RATE / 2], change.queries - 1)
     margin = float((change.ci_high - change.effect) * quantiles[0] / quantiles[1])
-    return Interval(change.effect, change.effect - margin, change.effect + margin), min(change.p_value * tests, 1.0)
+    return Interval(change.effect, change.effect - margin, change.effect + margin), min(change.p_value / share, 1.0)
 
 
 def _finding(suspect: Suspect) -> Finding:
@@ -99,18 +101,19 @@ def _affordable(lab: Laboratory, promises: list[Promise], effort: float) -> tupl
 
 
 def _add_harm(
-    lab: Laboratory, finding: Finding, suspect: Suspect, remedy: Remedy, outcomes: Mapping[str, Outcome], tests: int
+    lab: Laboratory, finding: Finding, promise: Promise, outcomes: Mapping[str, Outcome], share: float
 ) -> None:
+    remedy = promise.remedy
     trial = lab.summed(remedy, lab.held_out, outcomes)
     assert trial.change is not None
     finding.edit = remedy.name
-    finding.effect, finding.p_value = corrected(trial.change, tests)
+    finding.effect, finding.p_value = corrected(trial.change, share)
     finding.queries = trial.change.queries
     finding.judged_effect = _among_judged(lab, trial)
     finding.harms = finding.effect.mean > 0 and finding.p_value < ERROR_RATE
     if finding.harms:
-        finding.setting = suspect.setting
-        finding.value = suspect.value
+        finding.setting = promise.suspect.setting
+        finding.value = promise.suspect.value
         finding.better = remedy.better
         finding.examples = examples_of(lab, remedy, outcomes, trial.by_query["change"].to_dict(), trial)
         finding.mended = mended_pairs(lab, outcomes)
@@ -143,7 +146,7 @@ def _leanings(lab: Laboratory, suspects: Sequence[Suspect], report: Report | Non
         finding = findings[suspect] = _finding(suspect)
         change = paired_change(np.zeros(len(fell)), list(fell.values()))
         finding.edit = finding.moved_by = probes[suspect].name
-        finding.moved, finding.moved_p_value = corrected(change, len(tested))
+        finding.moved, finding.moved_p_value = corrected(change, 1 / len(tested))
         finding.movers = "the edited documents" if suspect.in_a_few else "the best documents"
         finding.moved_queries = change.queries
         least = _LEAST_SHARE_OF_THE_LIST_MOVED * np.mean([len(each.scores) for each in outcomes.values()])

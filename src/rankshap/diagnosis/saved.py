@@ -78,7 +78,7 @@ def _finding(stored: dict[str, Any]) -> Finding:
     intervals = {name: Interval(*map(_number, stored[name])) for name in ("effect", "moved")}
     examples = [Example(**each | {"metric_change": _number(each["metric_change"])}) for each in stored["examples"]]
     mended = [tuple(pair) for pair in stored["mended"]]
-    return Finding(**stored | numbers | intervals | {"examples": examples, "mended": mended})
+    return Finding(**{**stored, **numbers, **intervals, "examples": examples, "mended": mended})
 
 
 def stored_pair(pair: ExplainedPair) -> dict[str, object]:

@@ -80,11 +80,12 @@ def _pair_sentence(query: RankedQuery, pair: ExplainedPair) -> str:
         return f"{doc_id} (rank {query.ranks[doc_id]}, {grade})"
 
     above = f"{described(pair.upper)} is above {described(pair.lower)}"
-    for table in (pair.signals, pair.terms):
+    reasons = []
+    for name, table in {"signals": pair.signals, "fields": pair.fields, "words": pair.terms}.items():
         if table is not None and (top := table["attribution"].max()) > 0:
-            reasons = table["word"][table["attribution"] > _LEAST_SHARE_OF_THE_TOP_REASON * top].head(_REASONS_SHOWN)
-            return f"{above}, owing to: {', '.join(reasons)}"
-    return above
+            strongest = table["word"][table["attribution"] > _LEAST_SHARE_OF_THE_TOP_REASON * top]
+            reasons.append(f"By {name}: {', '.join(strongest.head(_REASONS_SHOWN))}.")
+    return " ".join([f"{above}.", *reasons])
 
 
 def _capitalised(sentence: str) -> str:
