@@ -1,4 +1,6 @@
-"""Sizes past which work is refused before it starts."""
+"""Sizes past which work is refused before it starts, and how many cores it may take."""
+
+import os
 
 from rankshap.errors import InputError
 
@@ -17,3 +19,10 @@ LIMITS = {
 def check_limit(name: str, amount: int) -> None:
     if amount > LIMITS[name]:
         raise InputError(f"{name}: {amount:,} is over the limit of {LIMITS[name]:,}")
+
+
+def usable_cores() -> int:
+    """Those of this process, or fewer if OMP_NUM_THREADS says so, as the workflow does for each job."""
+    own = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    stated = os.environ.get("OMP_NUM_THREADS", "")
+    return min(own, int(stated)) if stated.isdecimal() and int(stated) else own

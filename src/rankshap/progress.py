@@ -10,7 +10,10 @@ from rankshap.errors import Cancelled
 
 
 class Progress(NamedTuple):
-    """`stage` is "scoring", which counts pairs, or "fitting", which counts networks. A stage may end early."""
+    """`stage` is "scoring", which counts pairs, or "fitting", which counts networks. A stage may end early.
+
+    The first use of a model also has "exporting", which counts steps.
+    """
 
     stage: str
     done: int
@@ -42,6 +45,19 @@ def begin(stage: str, total: int) -> None:
     if watcher := _WATCHER.get():
         watcher.latest = Progress(stage, 0, total)
         advance(0)
+
+
+@contextmanager
+def interlude(stage: str, total: int) -> Iterator[None]:
+    """A stage within another, which goes on where it was afterwards."""
+    watcher = _WATCHER.get()
+    interrupted = watcher.latest if watcher else None
+    begin(stage, total)
+    try:
+        yield
+    finally:
+        if watcher and interrupted:
+            watcher.latest = interrupted
 
 
 def advance(count: int) -> None:

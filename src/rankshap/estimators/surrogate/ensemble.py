@@ -1,18 +1,18 @@
 """Fitting and walking several networks side by side. Their spread gives the errors."""
 
 import contextvars
-import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_limits
 
 from rankshap import progress
 from rankshap.estimators.game import Game
 from rankshap.estimators.permutation import pairs_within_the_rules_time
+from rankshap.limits import usable_cores
 
 MEMBERS = 8
 _MOST_STEPS = 6_000_000  # for each member, so that long documents do not take minutes
@@ -27,7 +27,7 @@ T = TypeVar("T")
 def each_member(work: Callable[[int, np.random.Generator], T], seed: int) -> list[T]:
     progress.begin("fitting", MEMBERS)
     results = []
-    with _FITTING, ThreadPoolExecutor(_threads()) as pool, threadpool_limits(1, "blas"):
+    with _FITTING, ThreadPoolExecutor(usable_cores()) as pool, threadpool_limits(1, "blas"):
         running = [
             pool.submit(contextvars.copy_context().run, work, number, np.random.default_rng([seed, number + 1]))
             for number in range(MEMBERS)
@@ -47,9 +47,3 @@ def pairs_of_walks(game: Game, budget: int) -> int:
     wanted = round(min(budget, 2000 + budget / 10) * min(1.0, (10 / instance.n_documents) ** 0.4))
     pairs = max(min(wanted, _MOST_STEPS // (2 * len(instance.entry_terms))), _FEWEST_PAIRS)
     return min(pairs, pairs_within_the_rules_time(game) // MEMBERS)
-
-
-def _threads() -> int:
-    """As many as NumPy may use, which follows OMP_NUM_THREADS and so the workflow's allotment."""
-    allowed = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
-    return min(MEMBERS, *allowed, os.cpu_count() or 1)
