@@ -65,6 +65,19 @@ def revision_of(name: str) -> str | None:
     return None if Path(name).exists() else next(cached, None)
 
 
+def version_of(name: str) -> str | None:
+    """What changes whenever the model does. None for an adapter, whose base lies elsewhere, or an unknown name."""
+    folder = Path(name)
+    if not folder.is_dir():
+        has_config = read_json(name, _CONFIG) is not None  # which also asks the hub for its newest revision
+        is_adapter = has_config and isinstance(_hub.try_to_load_from_cache(name, _ADAPTER), str)
+        return revision_of(name) if has_config and not is_adapter else None
+    if (folder / _ADAPTER).exists():
+        return None
+    states = {str(path.resolve()): path.stat() for path in sorted(folder.rglob("*")) if path.is_file()}
+    return str([(path, state.st_size, state.st_mtime_ns, state.st_ctime_ns) for path, state in states.items()])
+
+
 def download(name: str, weights: bool = True) -> dict[str, str | None]:
     """Fill the hub's cache with what loading this model reads. Returns its revision, and that of an adapter's base."""
     name = full_name(name)
