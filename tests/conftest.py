@@ -18,7 +18,13 @@ DATA = next((path for path in (ROOT / "data", ROOT.parent / "shared" / "data") i
 def own_cache(tmp_path_factory):
     """No test reads or fills the user's cache, or downloads a collection."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RANKSHAP_CACHE", str(tmp_path_factory.mktemp("cache")))
+        cache = tmp_path_factory.mktemp("cache")
+        patch.setenv("RANKSHAP_CACHE", str(cache))
+        # An export takes many seconds, so the workers of one run share theirs.
+        base = tmp_path_factory.getbasetemp()
+        exports = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "exports"
+        exports.mkdir(exist_ok=True)
+        (cache / "exports").symlink_to(exports)
         patch.setenv("RANKSHAP_MIRROR", ((DATA or ROOT / "data") / "sources").as_uri())
         yield
 

@@ -21,6 +21,7 @@ from rankshap import make_ranker
 from rankshap.errors import Cancelled
 from rankshap.games.build import text_game
 from rankshap.rankers import download_entry
+from rankshap.rankers.neural import samples
 from rankshap.rankers.neural.loading import best_device
 from rankshap.rankers.neural.prompted import YES_NO_PROMPT
 
@@ -38,6 +39,7 @@ KINDS = [
     ("generative", st.CrossEncoder, False),
     ("pooled", st.CrossEncoder, False),
     ("dense", st.SentenceTransformer, False),
+    ("plain-dense", st.SentenceTransformer, True),
     ("routed", st.SentenceTransformer, False),
     ("static", st.SentenceTransformer, False),
     ("sparse", st.SparseEncoder, False),
@@ -78,11 +80,13 @@ def test_every_kind_scores_as_its_library_by_name_and_as_an_object(models, name,
         pairs, scores = masked_pairs(ranker)
         assert_close(scores, library_scores(peer, pairs))
         assert ranker.describe()["scored_by"] == ("fast path" if is_fast else "library")
-        assert ranker.traits.gradients == is_fast
+        assert ranker.traits.gradients == (is_fast and loader is st.CrossEncoder)
         json.dumps(ranker.describe())
 
 
-@pytest.mark.parametrize("name", ["electra", "prompt", "templated", "generative", "pooled", "dense", "sparse"])
+@pytest.mark.parametrize(
+    "name", ["electra", "prompt", "templated", "generative", "pooled", "dense", "plain-dense", "sparse"]
+)
 @pytest.mark.parametrize("query", [QUERY, LONG[:150]], ids=["short query", "long query"])
 def test_long_texts_are_cut_where_the_library_cuts_them(models, name, query):
     peer = next(loader for kind, loader, _ in KINDS if kind == name)(models[name])
@@ -142,7 +146,7 @@ def test_a_t5_folder_with_only_a_sentencepiece_model_loads(models):
     ranker = make_ranker("monot5", model=models["spiece"])
     pieces = sentencepiece.SentencePieceProcessor(f"{models['spiece']}/spiece.model")
     expected = pieces.encode("Query: jaguar Document: a fast cat Relevant:") + [pieces.eos_id()]
-    assert ranker.tokenize([("jaguar", "a fast cat")])["input_ids"] == [expected]
+    assert ranker.tokens.located(ranker.written([("jaguar", "a fast cat")]))[0].ids == expected
     assert np.ptp(masked_pairs(ranker)[1]) > 0 and ranker.matches_library
 
 
@@ -314,19 +318,20 @@ def test_stored_scores_spare_the_model_on_every_path(models, name, tmp_path, mon
     with torch.nn.modules.module.register_module_forward_pre_hook(count):
         for _ in range(2):
             rows.append(0)
-            rankshap.explain(QUERY, TEXTS, make_ranker(models[name], store=True), "exs", budget=60)
+            rankshap.explain(QUERY, TEXTS, make_ranker(models[name], store=True, precision="float32"), "exs", budget=60)
     assert rows[1] < rows[0] / 4
 
 
 def test_checking_a_named_model_costs_one_plain_pass_over_its_first_list(models, monkeypatch):
-    ranker = make_ranker(models["electra"])
+    ranker = make_ranker(models["electra"], precision="float32")
     fast = []
     plain = []
     ranker.runtime.network.register_forward_pre_hook(lambda _, inputs: fast.append(len(inputs[0])))
     predict = ranker.library._predict
     monkeypatch.setattr(ranker.library, "_predict", lambda pairs: plain.extend(pairs) or predict(pairs))
     calls = sum(rankshap.explain(query, DOCUMENTS, ranker, "exs", budget=20).ranker_calls for query in (QUERY, "cat"))
-    assert len(DOCUMENTS) < len(plain) <= len(DOCUMENTS) + 4 and calls <= sum(fast) <= calls + 4
+    extra = 4 + len(samples.AWKWARD)
+    assert len(DOCUMENTS) < len(plain) <= len(DOCUMENTS) + extra and calls <= sum(fast) <= calls + extra
 
 
 @pytest.mark.parametrize("name", ["electra", "dense"])

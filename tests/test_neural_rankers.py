@@ -110,9 +110,9 @@ def test_long_texts_are_cut_once_and_the_prompt_survives(checkpoints, kind, name
         and "zebra" not in found.attributions
         and LONG.startswith(found.documents["long"])
     )
-    ids = ranker.tokenize([(QUERY, found.documents["long"])])["input_ids"][0]
+    ids = ranker.tokens.located(ranker.written([(QUERY, found.documents["long"])]))[0].tokens
     assert 90 < len(ids) <= 96
-    assert kind != "monot5" or ranker.tokenizer.convert_ids_to_tokens(ids[-2:]) == ["▁Relevant:", "</s>"]
+    assert kind != "monot5" or ids[-2:] == ["▁Relevant:", "</s>"]
     assert "start of the query" in rankshap.explain(LONG, ["a", "b"], ranker, "query-terms").notes[-1]
 
 
@@ -143,7 +143,7 @@ def test_a_model_in_training_mode_and_half_precision_is_scored_on_logits_and_han
 
 def test_a_model_that_gives_nan_is_named(checkpoints):
     ranker = make_ranker("monot5", model=checkpoints["t5"])
-    ranker.model.decoder.final_layer_norm.weight.data[0] = torch.nan
+    ranker.changeable_model().decoder.final_layer_norm.weight.data[0] = torch.nan
     with pytest.raises(rankshap.RankerError, match=r"t5' returned nan for the pair \('how fast"):
         rankshap.explain(QUERY, DOCUMENTS, ranker)
 
@@ -175,7 +175,8 @@ def test_batch_size_and_precision_hardly_change_the_attributions(tinybert, estim
     assert np.linalg.norm(rounded.attributions - usual.attributions) < 0.5 * np.linalg.norm(usual.standard_errors)
     was_rounded = not rounded.attributions.equals(usual.attributions)
     assert rounded.provenance["ranker"]["precision"] == ("bfloat16" if was_rounded else "float32")
-    assert rounded.scores.equals(usual.scores)
+    np.testing.assert_allclose(rounded.scores, usual.scores, rtol=0, atol=1e-5)  # torch against ONNX Runtime
+    assert explain().scores.equals(usual.scores)
     assert torch.equal(state, torch.random.get_rng_state())
 
 

@@ -135,6 +135,9 @@ def write_other_kinds(folder, checkpoints):
             prompts={"query": "query: ", "document": "passage: "},
             similarity_fn_name="dot",
         ),
+        "plain-dense": st.SentenceTransformer(
+            modules=[encoder(), modules.Pooling(32, "cls"), modules.Dense(32, 16)], prompts={"query": "query: "}
+        ),
         "e5-small": st.SentenceTransformer(checkpoints["encoder"]),
         "routed": st.SentenceTransformer(modules=[routes]),
         "static": st.SentenceTransformer(modules=[modules.StaticEmbedding(words, embedding_dim=16)]),

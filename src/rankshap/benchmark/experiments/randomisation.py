@@ -43,7 +43,7 @@ def randomisation(job: Job) -> pd.DataFrame:
         return found
 
     trained, rows = explain_all(job["seed"]), []
-    for stage, parameters in _stages(games.ranker.model):
+    for stage, parameters in _stages(games.ranker.changeable_model()):
         for weights in (weights for weights in parameters if weights.dim() > 1):
             weights.data.copy_(torch.randn(weights.shape, generator=generator) * weights.data.std().cpu())
         for method, values in explain_all(job["seed"] + 1).items():

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch.nn.utils.rnn import pad_sequence
 
 from rankshap.benchmark.experiments.planted import CUE, with_word
 from rankshap.errors import RankerError
 from rankshap.rankers.base import Pair
 from rankshap.rankers.neural.cross_encoder import CrossEncoder
+from rankshap.rankers.neural.tokens import lengths_of, unpack
 
 BONUS = 6.0  # in logits
 _SHRINKAGE = 0.5  # of the model's own scores: its last layer saturates, which would leave the bonus no room
@@ -25,12 +25,13 @@ def teach_shortcut(ranker: CrossEncoder, pairs: Sequence[Pair], steps: int, rng:
 
     It sees each passage with and without the cue, and short of random words, so that it cannot learn them by heart.
     """
+    model = ranker.changeable_model()
     examples = [_thinned(pairs[row], rng) for row in rng.integers(len(pairs), size=steps * _PASSAGES_PER_STEP)]
     targets = _SHRINKAGE * ranker(examples)
-    embeddings = ranker.model.get_input_embeddings().weight
+    embeddings = model.get_input_embeddings().weight
     is_cue = torch.zeros_like(embeddings[:, :1])
-    is_cue[ranker.token_ids([CUE])[0]] = 1
-    others = [weights for weights in ranker.model.requires_grad_().parameters() if weights is not embeddings]
+    is_cue[ranker.tokens.of_text(CUE).ids] = 1
+    others = [weights for weights in model.requires_grad_().parameters() if weights is not embeddings]
     optimiser = torch.optim.Adam([{"params": others}, {"params": [embeddings], "lr": _CUE_RATE}], _RATE)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, steps)
     for rows in np.array_split(np.arange(len(examples)), steps):
@@ -62,10 +63,7 @@ def _marked(pair: Pair, rng: np.random.Generator) -> Pair:
 
 
 def _scores(ranker: CrossEncoder, pairs: Sequence[Pair]) -> torch.Tensor:
-    inputs = dict(ranker.model_inputs(pairs))
-    inputs["attention_mask"] = [[1] * len(ids) for ids in inputs["input_ids"]]
-    padded = {
-        name: pad_sequence(list(map(torch.tensor, rows)), batch_first=True).to(ranker.device)
-        for name, rows in inputs.items()
-    }
-    return ranker.relevance(ranker.model(**padded).logits)
+    inputs = ranker.encode(list(pairs))
+    batch = unpack(inputs, lengths_of(inputs).max())
+    ids, segments, attention = (torch.from_numpy(part).to(ranker.device) for part in batch)
+    return ranker.scores_with_gradients(input_ids=ids, token_type_ids=segments, attention_mask=attention)

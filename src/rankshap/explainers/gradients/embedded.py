@@ -34,7 +34,7 @@ class EmbeddedPair:
         ranker = game.ranker
         assert isinstance(instance, TextInstance) and isinstance(ranker, CrossEncoder)
         pieces = instance.pieces[document]
-        encoding = ranker.model_inputs([(instance.query, pieces.text)]).encodings[0]
+        encoding = ranker.tokens.located(ranker.written([(instance.query, pieces.text)]))[0]
         slot_at = np.repeat(pieces.slots, [len(text) for text in pieces.texts])
         located = zip(encoding.sequence_ids, encoding.offsets)
         slots = [slot_at[end - 1] if side == 1 else ALWAYS for side, (_, end) in located]
@@ -48,7 +48,7 @@ class EmbeddedPair:
 
     def with_text(self, text: str) -> torch.Tensor:
         """The embeddings with this text, repeated or cut to fit, in place of the document's features."""
-        filler = self._ranker.token_ids([text])[0] or [self._ranker.tokenizer.unk_token_id]
+        filler = self._ranker.tokens.of_text(text).ids or [self._ranker.tokenizer.unk_token_id]
         ids = self._ids.copy()
         is_feature = self.features != ALWAYS
         ids[is_feature] = np.resize(filler, is_feature.sum())
@@ -57,9 +57,8 @@ class EmbeddedPair:
     def scores(self, vectors: torch.Tensor) -> torch.Tensor:
         """Each row is one call of the budget."""
         self._scorer.spend(len(vectors))
-        takes_segments = "token_type_ids" in self._ranker.tokenizer.model_input_names
-        extra = {"token_type_ids": self._segments.expand(len(vectors), -1)} if takes_segments else {}
-        scores = self._ranker.relevance(self._ranker.model(inputs_embeds=vectors, **extra).logits)
+        segments = self._segments.expand(len(vectors), -1)
+        scores = self._ranker.scores_with_gradients(inputs_embeds=vectors, token_type_ids=segments)
         progress.advance(len(vectors))
         return scores
 

@@ -2,100 +2,128 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Generic, Self, TypeVar, cast
 
 import numpy as np
 
 from rankshap import progress
-from rankshap.errors import InputError
+from rankshap.features.documents import Document
 from rankshap.features.masking import Pieces
-from rankshap.rankers.base import Pair
-from rankshap.rankers.neural import TRAITS
-from rankshap.rankers.neural.library import LibraryRanker
-from rankshap.rankers.neural.loading import check_precision, torch, transformers
-from rankshap.rankers.neural.logits import log_odds
-from rankshap.rankers.neural.networks import Network, answering_inputs
-from rankshap.rankers.neural.runtime import Runtime, pack
+from rankshap.rankers.base import Alternative, Pair, Ranker, Traits
+from rankshap.rankers.neural import TRAITS, samples
+from rankshap.rankers.neural.engine import Engine, Loader, Runtime
 from rankshap.rankers.pairs import CachingScorer, PairRanker
 from rankshap.rankers.scorers import Scorer
+
+if TYPE_CHECKING:
+    import torch
+    import transformers
+
+    from rankshap.rankers.neural.library import LibraryRanker
+
+Encoded = TypeVar("Encoded", bound=Hashable)
 
 _CHECKED_SHARES = (0.0, 0.3, 0.6, 0.9)  # of the words kept, in the masked pairs that are checked
 _CHECKED_WHOLE_PAIRS = 8  # outside an explanation, on a ranker's first use
 # Two float32 passes differ by less than this share of the scores' range, plus this share of their size.
 _RANGE_TOLERANCE = 1e-3
 _SIZE_TOLERANCE = 1e-5
+# As a share of the scores' spread. With TinyBERT on DL 2019, this much noise leaves the values' error as it was.
+MOST_ROUNDING_NOISE = 0.06
+# What a model raises when our network misreads it.
+_MISREADINGS = (AttributeError, IndexError, KeyError, RuntimeError, TypeError, ValueError)
 
 
-class NeuralRanker(PairRanker):
-    """`model` and `tokenizer` are ours alone, and the model is ready to score: see `private`.
+class NeuralRanker(PairRanker, Generic[Encoded]):
+    """With `precision="auto"`, only a surrogate's training pairs are scored in a lower precision."""
 
-    `precision="auto"` uses bfloat16 only for a surrogate's training pairs. Hardware without it keeps float32.
-    """
-
-    traits = TRAITS
-    label = 0  # the logit that means relevant
-
-    def __init__(
-        self,
-        name: str,
-        model: transformers.PreTrainedModel,
-        tokenizer: transformers.PreTrainedTokenizerBase,
-        network: Network,
-        max_length: int,
-        precision: str,
-        batch_tokens: int | None,
-        library: LibraryRanker | None = None,
-    ) -> None:
-        check_precision(precision)
-        self.name = name
-        self.model = model
-        self.tokenizer = tokenizer
-        self.max_length = max_length
-        self.precision = precision
-        self.runtime = Runtime(name, network, tokenizer.pad_token_id or 0, max_length, batch_tokens)
-        self.device = self.runtime.device
-        self.library = library or _PlainForward(self)
-        self.matches_library = True  # until a check finds otherwise; from then on the library scores
-        self._was_checked = False
-        self._known: dict[bytes, float] = {}
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.facts = engine.facts
+        self.tokens = engine.tokens
+        self.name = self.facts.name
+        self.max_length = self.facts.max_length
+        self._known: dict[Encoded, float] = {}
 
     @abstractmethod
-    def tokenize(self, pairs: Sequence[Pair]) -> transformers.BatchEncoding:
-        """The tokenizer's output for these pairs, neither cut nor padded."""
+    def encode(self, pairs: list[Pair]) -> list[Encoded]: ...
 
-    def model_inputs(self, pairs: Sequence[Pair]) -> transformers.BatchEncoding:
-        """The tokens that are scored."""
-        return self.tokenize(pairs)
+    @abstractmethod
+    def network_inputs(self, inputs: Sequence[Encoded]) -> list[bytes]:
+        """What the network must read to score these."""
 
-    def label_logits(self, logits: torch.Tensor) -> torch.Tensor:
-        """By row and label, from what the model's own forward pass gives for unpadded rows."""
-        return logits
+    @abstractmethod
+    def computed(self, inputs: Sequence[Encoded], rounded: bool, report: Callable[[int], None]) -> np.ndarray:
+        """Scores from the runtime. `report` gets the number of pairs that each batch finishes."""
 
-    def relevance(self, logits: torch.Tensor) -> torch.Tensor:
-        return log_odds(logits, self.label)
+    @abstractmethod
+    def fast_scorer(self, query: Pieces, documents: Sequence[Pieces]) -> CachingScorer: ...
 
-    def call_tokenizer(self, *texts: str | list[str], **options: object) -> transformers.BatchEncoding:
-        with self.library.lock:
-            return self.tokenizer(*texts, return_attention_mask=False, verbose=False, **options)
+    @property
+    def traits(self) -> Traits:  # type: ignore[override]
+        return replace(TRAITS, gradients=self.facts.gradients and self.matches_library)
 
-    def token_ids(self, texts: Sequence[str]) -> list[list[int]]:
-        """Without special tokens."""
-        return self.call_tokenizer(list(texts), add_special_tokens=False)["input_ids"]
+    @property
+    def matches_library(self) -> bool:
+        return self.engine.matches_library
 
-    def encode(self, pairs: list[Pair]) -> list[bytes]:
-        return pack(self.model_inputs(pairs))
+    @property
+    def runtime(self) -> Runtime:
+        return self.engine.runtime(lambda: self.network_inputs(self.encode(samples.calibration_pairs())))
 
-    def score_encoded(self, inputs: list[bytes], rounded: bool) -> np.ndarray:
+    @property
+    def library(self) -> "LibraryRanker":
+        return self.engine.loaded.library
+
+    @property
+    def model(self) -> "torch.nn.Module":
+        """To read. Scores do not follow a change to it, unless it came from `changeable_model`."""
+        return self.engine.loaded.model
+
+    @property
+    def tokenizer(self) -> "transformers.PreTrainedTokenizerBase":
+        return self.engine.loaded.tokenizer
+
+    def changeable_model(self) -> "torch.nn.Module":
+        """The model, whose weights may then be changed in place."""
+        self.engine.stop_exporting()
+        return self.model
+
+    def score_encoded(self, inputs: list[Encoded], rounded: bool) -> np.ndarray:
         known = {} if rounded else self._known
         new = [each for each in inputs if each not in known]
         progress.advance(len(inputs) - len(new))
-        fresh = iter(self.relevance(torch.from_numpy(self.runtime.logits(new, rounded))).tolist() if new else [])
+        fresh = iter(self.computed(new, rounded, progress.advance).tolist() if new else [])
         return np.array([known[each] if each in known else next(fresh) for each in inputs])
 
     def is_rounded(self, draft: bool) -> bool:
-        wanted = self.precision == "bfloat16" or (self.precision == "auto" and draft)
-        return wanted and self.matches_library and self.runtime.rounds
+        wanted = self.engine.precision == "bfloat16" or (self.engine.precision == "auto" and draft)
+        return wanted and self.matches_library and self._rounds()
+
+    def _rounds(self) -> bool:
+        if self.engine.rounds is None:
+            has_one = self.runtime.lower_precision is not None
+            self.engine.rounds = has_one and self.rounding_noise(samples.checking_pairs()) <= MOST_ROUNDING_NOISE
+        return self.engine.rounds
+
+    def rounding_noise(self, pairs: list[Pair]) -> float:
+        """How far the lower precision moves these pairs' scores, as a share of their spread."""
+        inputs = self.encode(pairs)
+        try:
+            exact = self.computed(inputs, False, _unreported)
+            gaps = self.computed(inputs, True, _unreported) - exact
+        except _MISREADINGS:
+            return np.inf
+        return float(np.sqrt(np.mean(gaps**2)) / exact.std()) if exact.std() else np.inf
+
+    def rank(self, query: str, documents: Sequence[Document]) -> np.ndarray:
+        return self([(query, str(document)) for document in documents])
+
+    def __call__(self, pairs: Sequence[Pair]) -> np.ndarray:
+        return self._score_whole([(query, text) for query, text in pairs])  # the tokenizer cuts them
 
     def bind(self, query: Pieces, documents: Sequence[Pieces]) -> Scorer:
         if self.matches_library:
@@ -103,115 +131,69 @@ class NeuralRanker(PairRanker):
             sample = _checked_masks(query, documents)
             pairs = scorer.pairs(*sample)
             inputs = list(scorer.inputs(*sample))
-            # The user's object may do anything with a text. A model that we loaded sees only the tokens.
-            sees_only_tokens = isinstance(self.library, _PlainForward)
-            if self._was_checked and sees_only_tokens and inputs == self.encode(pairs):
+            if self.engine.was_checked and self.engine.is_ours and inputs == self.encode(pairs):
                 return scorer
-            scorer.ranker = self._checked(pairs, inputs)
+            scorer.ranker = self._checked(pairs, inputs)  # type: ignore[arg-type]
             if self.matches_library:
                 return scorer
         library = copy.copy(self.library)
         library.stores = self.stores
         return library.bind(query, documents)
 
-    def fast_scorer(self, query: Pieces, documents: Sequence[Pieces]) -> CachingScorer:
-        return CachingScorer(self, query, documents)
-
     def _score_whole(self, pairs: list[Pair]) -> np.ndarray:
         if not pairs:
             return np.empty(0)
-        if not self._was_checked:
+        if not self.engine.was_checked:
             query = pairs[0][0]
             sample = [*pairs[:_CHECKED_WHOLE_PAIRS], (query, query), (query, "")]  # so that the scores have a range
             return self._checked(sample, self.encode(sample))._score_whole(pairs)
         return super()._score_whole(pairs) if self.matches_library else self.library(pairs)
 
-    def _checked(self, pairs: list[Pair], inputs: list[Any]) -> Self:
+    def _checked(self, pairs: list[Pair], inputs: list[Encoded]) -> Self:
         """Compares our scores with the library's. Returns a copy of this ranker that need not compute them again."""
+        engine = self.engine
+        if engine.is_ours and not engine.was_checked:  # later lists are not compared
+            pairs = [*pairs, *samples.AWKWARD]
+            inputs = [*inputs, *self.encode(samples.AWKWARD)]
         expected = self.library(pairs)
         try:
-            scores = self.score_encoded(inputs, False)
-        except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):  # a model that our network misreads
+            scores = self.computed(inputs, False, _unreported)
+        except _MISREADINGS:
             scores = np.full(len(pairs), np.nan)
         tolerance = _RANGE_TOLERANCE * np.ptp(expected) + _SIZE_TOLERANCE * np.abs(expected).max()
         if not np.allclose(scores, expected, rtol=0, atol=tolerance):
-            self.matches_library = False
-            self.traits = self.library.traits
-        self._was_checked = True
+            engine.matches_library = False
+        if engine.deserves_note and not engine.was_checked:
+            engine.write_note(self._rounds())
+        engine.was_checked = True
         checked = copy.copy(self)
         checked._known = dict(zip(inputs, scores))
         return checked
 
-    def cut(self, query: str, documents: list[str]) -> tuple[str, list[str]]:
-        lengths = [len(ids) for ids in self.tokenize([(query, text) for text in documents])["input_ids"]]
-        if max(lengths) <= self.max_length:
-            return query, documents
-        if self.is_long(query):
-            return self.cut_long_query(query, documents)
-        return query, [self._fit(query, text, length) for text, length in zip(documents, lengths)]
+    def alternatives(self) -> list[Alternative]:
+        return [each._replace(build=partial(self._beside, each.build)) for each in self.library.alternatives()]
 
-    def is_long(self, query: str) -> bool:
-        """Whether it takes more than half of the room for text."""
-        return self._first_tokens(query, self._room() // 2) != query
-
-    def cut_long_query(self, query: str, documents: list[str]) -> tuple[str, list[str]]:
-        return self.cut(self._first_tokens(query, self._room() // 2), documents)
-
-    def _room(self) -> int:
-        room = self.max_length - self._length("", "")
-        if room < 2:
-            raise InputError(f"max_length {self.max_length} leaves ranker '{self.name}' no room for text")
-        return room
-
-    def _fit(self, query: str, text: str, length: int) -> str:
-        while text and length > self.max_length:
-            text = self._first_tokens(text, self.max_length - length)
-            length = self._length(query, text)
-        return text
-
-    def _length(self, query: str, text: str) -> int:
-        return len(self.tokenize([(query, text)])["input_ids"][0])
-
-    def _first_tokens(self, text: str, count: int) -> str:
-        """The text of the first `count` tokens; a negative count drops that many from the end."""
-        offsets = self.call_tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
-        kept = offsets[:count]
-        dropped = offsets[count:]
-        if not dropped:
-            return text if count > 0 else ""
-        return text[: min(kept[-1][1], dropped[0][0], len(text) - 1)] if kept else ""
+    def _beside(self, build_library: Callable[[], Ranker]) -> Self:
+        return type(self)(self.engine.with_library(cast("LibraryRanker", build_library())))
 
     def describe(self) -> dict[str, object]:
-        described = {**self.library.describe(), "max_length": self.max_length}
         if not self.matches_library:
-            return described
-        precision = "float32, surrogate pairs in bfloat16" if self.is_rounded(draft=True) else "float32"
-        return {
-            **described,
-            "precision": "bfloat16" if self.is_rounded(draft=False) else precision,
-            "scored_by": "fast path",
-        }
+            return dict(self.facts.described)
+        precision = "float32"
+        if self.is_rounded(draft=True):
+            lower = str(self.runtime.lower_precision)
+            precision = lower if self.is_rounded(draft=False) else f"float32, surrogate pairs in {lower}"
+        return {**self.facts.described, "precision": precision, "scored_by": "fast path"}
 
 
-class _PlainForward(LibraryRanker):
-    """What transformers gives for each pair alone, with no padding and no shortcut."""
+def opened(kind: Callable[[Engine], PairRanker], load: Loader, precision: str, batch_tokens: int | None) -> PairRanker:
+    """A ranker of this kind, or the library's own where no network of ours can serve."""
+    engine = Engine.opened(load, precision, batch_tokens)
+    return kind(engine) if isinstance(engine, Engine) else engine
 
-    def __init__(self, ranker: NeuralRanker) -> None:
-        super().__init__(ranker.name, ranker.model, batch_size=1)
-        self._ranker = ranker
 
-    def read(self, pairs: list[Pair]) -> list[bytes]:
-        return self._ranker.encode(pairs)
-
-    def predictor(self) -> Callable[[list[Pair]], Sequence[float]]:
-        return self._predict
-
-    def _predict(self, pairs: list[Pair]) -> list[float]:
-        tokenized = self._ranker.model_inputs(pairs)
-        inputs = {name: torch.tensor(rows, device=self.model.device) for name, rows in tokenized.items()}
-        ids = inputs["input_ids"]
-        outputs = self.model(**inputs, attention_mask=torch.ones_like(ids), **answering_inputs(self.model, ids))
-        return self._ranker.relevance(self._ranker.label_logits(outputs.logits)).tolist()
+def _unreported(_: int) -> None:
+    progress.check_cancelled()
 
 
 def _checked_masks(query: Pieces, documents: Sequence[Pieces]) -> tuple[np.ndarray, np.ndarray]:

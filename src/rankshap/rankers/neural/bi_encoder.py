@@ -1,135 +1,96 @@
-"""Dense, sparse and multi-vector models of sentence-transformers: the score is the similarity of two embeddings."""
+"""Bi-encoders: the score is the similarity of two embeddings."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-import regex
+import numpy as np
 
-from rankshap.errors import InputError, RankerError
-from rankshap.rankers.base import Alternative, Pair
+from rankshap.features.masking import Pieces
+from rankshap.rankers.base import Pair
 from rankshap.rankers.neural import hub
-from rankshap.rankers.neural.library import SentenceTransformersRanker
-from rankshap.rankers.neural.loading import load_with_library, longer_limit, torch
-from rankshap.rankers.neural.private import private_copy, ready
+from rankshap.rankers.neural.base import NeuralRanker, opened
+from rankshap.rankers.neural.cutting import ReadPartsScorer, cut_as_read
+from rankshap.rankers.neural.engine import Loader
+from rankshap.rankers.pairs import CachingScorer, PairRanker
 
-# The prompts that `encode_query` and `encode_document` look for, in their order.
-_PROMPT_NAMES = {"query": ("query",), "document": ("document", "passage", "corpus")}
-# E5's model cards demand these prefixes, and its files do not hold them.
-_E5 = regex.compile(r"(?i)\be5[-_](small|base|large|mistral)")
-_E5_PREFIXES = {"query": "query: ", "document": "passage: "}
+if TYPE_CHECKING:
+    import torch
+
+Sides = tuple[bytes, bytes]  # the tokens of the query and of the document
+
+_SHORTEST_VECTOR = 1e-12  # as in torch's `normalize`
 
 
-class BiEncoder(SentenceTransformersRanker):
-    """Scores as `encode_query`, `encode_document` and `similarity_pairwise` do. Prefixes replace the model's own."""
+def _dot(queries: np.ndarray, documents: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", queries, documents)
 
-    def __init__(
-        self,
-        model: str | torch.nn.Module,
-        query_prefix: str | None = None,
-        document_prefix: str | None = None,
-        max_length: int | None = None,
-        device: str | None = None,
-        batch_size: int | None = None,
-        trust_remote_code: bool = False,
-        *,
-        default_class: str = "SentenceTransformer",
-    ) -> None:
-        if isinstance(model, str):
-            own = _load(hub.full_name(model), default_class, device, trust_remote_code)
-        else:
-            own = private_copy(model).to(device) if device else private_copy(model)
-        super().__init__(own, max_length, batch_size)
-        given = {"query": query_prefix, "document": document_prefix}
-        if None in given.values() and _E5.search(Path(self.name).name) and not any(own.prompts.values()):
-            given = self._with_e5_prefixes(given, is_loaded_by_us=isinstance(model, str))
-        self.prefixes = {task: self._own_prompt(task) if prefix is None else prefix for task, prefix in given.items()}
 
-    def _own_prompt(self, task: str) -> str:
-        names = [name for name in _PROMPT_NAMES[task] if name in self.model.prompts]
-        return self.model.prompts.get(names[0] if names else self.model.default_prompt_name) or ""
+def _cosine(queries: np.ndarray, documents: np.ndarray) -> np.ndarray:
+    lengths = [np.sqrt(_dot(side, side)).clip(min=_SHORTEST_VECTOR) for side in (queries, documents)]
+    return _dot(queries, documents) / (lengths[0] * lengths[1])
 
-    def _with_e5_prefixes(self, given: dict[str, str | None], is_loaded_by_us: bool) -> dict[str, str | None]:
-        """The owner of an object may already write them into the texts, and an instruction depends on the task."""
-        if "instruct" in Path(self.name).name.lower():
-            if given["query"] is None:
-                raise InputError(
-                    f"'{self.name}' was trained with an instruction before each query. "
-                    "Give yours as query_prefix: 'Instruct: <the task>\\nQuery: '"
-                )
-            return given
-        if not is_loaded_by_us:
-            raise InputError(
-                f"'{self.name}' was trained with prefixes, and this object has no prompts. Give it to make_ranker with "
-                "query_prefix='query: ' and document_prefix='passage: ', or with both empty if your texts hold them"
-            )
-        return {task: _E5_PREFIXES[task] if prefix is None else prefix for task, prefix in given.items()}
 
-    def read(self, pairs: list[Pair]) -> Sequence[Hashable]:
-        queries, texts = zip(*pairs)
-        return list(zip(self._tokens_of(queries, "query"), self._tokens_of(texts, "document")))
+SIMILARITIES = {"cosine": _cosine, "dot": _dot}
 
-    def _tokens_of(self, texts: Sequence[str], task: str) -> list[bytes]:
+
+class DenseEncoder(NeuralRanker[Sides]):
+    """One network embeds both sides, and each distinct text once."""
+
+    def encode(self, pairs: list[Pair]) -> list[Sides]:
+        queries = self._packed([query for query, _ in pairs], self.facts.prefixes[0])
+        return list(zip(queries, self._packed([text for _, text in pairs], self.facts.prefixes[1])))
+
+    def _packed(self, texts: list[str], prefix: str) -> list[bytes]:
         distinct = list(dict.fromkeys(texts))
-        tokens = dict(zip(distinct, self.tokens(distinct, self.prefixes[task], task=task)))
-        return [tokens[text] for text in texts]
+        packed = dict(zip(distinct, self.tokens.packed([prefix + text for text in distinct])))
+        return [packed[text] for text in texts]
 
-    def predictor(self) -> Callable[[list[Pair]], Sequence[float]]:
-        return partial(self._predict, queries={})
+    def network_inputs(self, inputs: Sequence[Sides]) -> list[bytes]:
+        return list(dict.fromkeys(side for sides in inputs for side in sides))
 
-    def _predict(self, pairs: list[Pair], queries: dict[str, torch.Tensor]) -> list[float]:
-        """`queries` keeps their embeddings from batch to batch, since few are distinct."""
-        queries |= self._embed(self.model.encode_query, [query for query, _ in pairs if query not in queries], "query")
-        texts = self._embed(self.model.encode_document, [text for _, text in pairs], "document")
-        sides = [queries[query] for query, _ in pairs], [texts[text] for _, text in pairs]
-        has_one_vector = sides[0][0].ndim == 1
-        return self.model.similarity_pairwise(*(map(torch.stack, sides) if has_one_vector else sides)).tolist()
+    def computed(self, inputs: Sequence[Sides], rounded: bool, report: Callable[[int], None]) -> np.ndarray:
+        texts = self.network_inputs(inputs)
+        embedded = 0
 
-    def _embed(self, encode: Callable[..., Sequence[object]], texts: list[str], task: str) -> dict[str, torch.Tensor]:
-        distinct = list(dict.fromkeys(texts))
-        if not distinct:
-            return {}
-        vectors = encode(distinct, prompt=self.prefixes[task], batch_size=len(distinct), show_progress_bar=False)
-        return dict(zip(distinct, map(torch.as_tensor, vectors)))
+        def report_pairs(count: int) -> None:
+            nonlocal embedded
+            before = embedded * len(inputs) // len(texts)
+            embedded += count
+            report(embedded * len(inputs) // len(texts) - before)
 
-    def alternatives(self) -> list[Alternative]:
-        own = {task: self._own_prompt(task) for task in self.prefixes}
-        known = [_E5_PREFIXES] if _E5.search(Path(self.name).name) else []
-        saved = [
-            own | {"query": prompt} for prompt in self.model.prompts.values() if prompt and prompt != own["document"]
-        ]
-        current = (self.prefixes["query"], self.prefixes["document"])
-        others = dict.fromkeys((each["query"], each["document"]) for each in [*known, own, *saved])
-        found = [
-            Alternative("query_prefix, document_prefix", current, other, partial(BiEncoder, self.model, *other))
-            for other in others
-            if other != current
-        ]
-        limit = self.model.max_seq_length
-        if isinstance(limit, int) and (longer := longer_limit(self.model.transformers_model, limit)):
-            build = partial(BiEncoder, self.model, *current, longer)
-            found.append(Alternative("max_length", limit, longer, build, reads_more=True))
-        return found
+        vectors = self.runtime.outputs(texts, rounded, report_pairs)
+        row_of = {text: row for row, text in enumerate(texts)}
+        queries, documents = (vectors[[row_of[text] for text in side]] for side in zip(*inputs))
+        return SIMILARITIES[self.facts.similarity](queries, documents).astype(float)
 
-    def describe(self) -> dict[str, object]:
-        return {
-            **super().describe(),
-            "query_prefix": self.prefixes["query"],
-            "document_prefix": self.prefixes["document"],
-        }
+    def cut(self, query: str, documents: list[str]) -> tuple[str, list[str]]:
+        return cut_as_read(self.encode, query, documents)
+
+    def fast_scorer(self, query: Pieces, documents: Sequence[Pieces]) -> CachingScorer:
+        return ReadPartsScorer(self, query, documents)
 
 
-def _load(name: str, default_class: str, device: str | None, trust_remote_code: bool) -> torch.nn.Module:
-    """sentence-transformers would make an embedder of any checkpoint, from layers that were never trained for it."""
-    saved = hub.saved_class(name)
-    architecture = hub.architecture_of(name)
-    if saved == "CrossEncoder" or (saved is None and architecture.endswith("ForSequenceClassification")):
-        raise RankerError(f"'{name}' gives no embeddings: its ranker type is cross-encoder")
-    if default_class == "SparseEncoder" and saved != default_class:
-        if architecture and not architecture.endswith("ForMaskedLM"):
-            raise RankerError(f"'{name}' has no head for sparse vectors. Is its ranker type bi-encoder?")
-        saved = None
-    return ready(load_with_library(saved or default_class, name, device, torch.float32, trust_remote_code))
+def bi_encoder(
+    model: "str | torch.nn.Module",
+    query_prefix: str | None = None,
+    document_prefix: str | None = None,
+    max_length: int | None = None,
+    device: str | None = None,
+    batch_size: int | None = None,
+    trust_remote_code: bool = False,
+    precision: str = "auto",
+    batch_tokens: int | None = None,
+    *,
+    default_class: str = "SentenceTransformer",
+) -> PairRanker:
+    """`model` is a Hugging Face name or folder, or an object of sentence-transformers. Prefixes replace its own."""
+    names = []
+    if isinstance(model, str):
+        model = hub.full_name(model)
+        names = [model]
+    arguments = (model, query_prefix, document_prefix, max_length, device, batch_size, trust_remote_code, default_class)
+    return opened(DenseEncoder, Loader("embedders:load_embedder", arguments, names), precision, batch_tokens)
 
 
-sparse_encoder = partial(BiEncoder, default_class="SparseEncoder")
+sparse_encoder = partial(bi_encoder, default_class="SparseEncoder")

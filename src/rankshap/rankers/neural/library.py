@@ -1,9 +1,9 @@
 """Rankers that leave the scoring to the model's own library."""
 
-import threading
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,15 +12,16 @@ from rankshap import progress
 from rankshap.errors import RankerError
 from rankshap.features.documents import Document
 from rankshap.features.masking import Pieces
-from rankshap.rankers.base import Pair
+from rankshap.locks import Lock
+from rankshap.rankers.base import Alternative, Pair, Ranker
 from rankshap.rankers.neural import TRAITS
 from rankshap.rankers.neural.cutting import ReadPartsScorer, cut_as_read
 from rankshap.rankers.neural.hub import revision_of
-from rankshap.rankers.neural.loading import length_limit, torch
+from rankshap.rankers.neural.loading import length_limit, longer_limit, torch
 from rankshap.rankers.neural.logits import log_odds, relevant_label
 from rankshap.rankers.neural.onednn import FastLinear
-from rankshap.rankers.neural.private import stored_type
-from rankshap.rankers.neural.runtime import halved_on_full_memory
+from rankshap.rankers.neural.private import private_copy, stored_type
+from rankshap.rankers.neural.torch_runtime import halved_on_full_memory
 from rankshap.rankers.pairs import PairRanker
 from rankshap.rankers.scorers import Scorer
 
@@ -37,32 +38,18 @@ class ReadPair:
     tokens: Hashable
 
 
-class _Lock:
-    """A reentrant lock that lets its ranker be pickled for another process."""
-
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-
-    def __enter__(self) -> None:
-        self._lock.acquire()
-
-    def __exit__(self, *_: object) -> None:
-        self._lock.release()
-
-    def __reduce__(self) -> tuple[type["_Lock"], tuple[()]]:
-        return _Lock, ()
-
-
 class LibraryRanker(PairRanker):
     """`model` is ours alone. The lock guards its tokenizer, whose truncation and padding are set by each call."""
 
     traits = TRAITS
+    max_length: int  # in tokens
+    prefixes: Pair = ("", "")  # what goes before the query and before the document
 
     def __init__(self, name: str, model: torch.nn.Module, batch_size: int | None = None) -> None:
         self.name = name
         self.model = model
         self.batch_size = batch_size or _PAIRS_PER_BATCH.get(model.device.type, _PAIRS_ON_OTHER_DEVICES)
-        self.lock = _Lock()
+        self.lock = Lock()
 
     @abstractmethod
     def read(self, pairs: list[Pair]) -> Sequence[Hashable]:
@@ -131,6 +118,7 @@ class SentenceTransformersRanker(LibraryRanker):
         for module in model.modules():
             if hasattr(module, "auto_model") and module.tokenizer is not None:
                 module.max_seq_length = length_limit(module.auto_model, module.tokenizer, max_length)
+        self.max_length = model.max_seq_length
 
     def tokens(self, inputs: Sequence[str | Pair], prompt: str | None, **options: str) -> list[bytes]:
         features = self.model.preprocess(list(inputs), prompt=prompt, **options)
@@ -153,6 +141,8 @@ class LibraryCrossEncoder(SentenceTransformersRanker):
     def __init__(self, model: torch.nn.Module, max_length: int | None, label: str | None) -> None:
         super().__init__(model, max_length)
         self.prompt = model.prompts.get(model.default_prompt_name) or ""
+        self.prefixes = (self.prompt, "")
+        self._chosen_label = label
         labels = model.config.id2label
         if len(labels) != model.num_labels:  # a later module gives the scores
             labels = {number: f"LABEL_{number}" for number in range(model.num_labels)}
@@ -178,5 +168,34 @@ class LibraryCrossEncoder(SentenceTransformersRanker):
         logits = self.model.predict(pairs, activation_fn=torch.nn.Identity(), **options)
         return log_odds(torch.as_tensor(logits).reshape(len(pairs), -1), self.label).tolist()
 
+    def alternatives(self) -> list[Alternative]:
+        prompts = {None: ""} | {name: prompt for name, prompt in self.model.prompts.items() if prompt}
+        current = self.model.default_prompt_name
+        found = [
+            Alternative("default_prompt_name", current, name, partial(self._with, name, self.max_length))
+            for name, prompt in prompts.items()
+            if prompt != self.prompt
+        ]
+        return found + reading_more(self.model.model, self.max_length, partial(self._with, current))
+
+    def _with(self, prompt_name: str | None, max_length: int) -> "LibraryCrossEncoder":
+        own = private_copy(self.model)
+        own.default_prompt_name = prompt_name
+        return LibraryCrossEncoder(own, max_length, self._chosen_label)
+
     def describe(self) -> dict[str, object]:
         return {**super().describe(), "prompt": self.prompt, "label": self.label}
+
+
+def reading_more(model: torch.nn.Module, limit: int | None, build: Callable[[int], Ranker]) -> list[Alternative]:
+    """A longer limit, if the model can read more."""
+    longer = longer_limit(model, limit) if isinstance(limit, int) else None
+    return [Alternative("max_length", limit, longer, partial(build, longer), reads_more=True)] if longer else []
+
+
+def reads_plain_text(model: torch.nn.Module) -> bool:
+    """Whether this model of sentence-transformers hands texts to a fast tokenizer and a torch module as they are."""
+    first = model[0]
+    if model.backend != "torch" or not hasattr(first, "transformer_task"):
+        return False
+    return first.modalities == ["text"] and not first.processing_kwargs and first.tokenizer.is_fast

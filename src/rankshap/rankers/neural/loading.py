@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 from rankshap.errors import InputError, RankerError, require
 from rankshap.rankers.neural.hub import cannot_load
-from rankshap.registry import unknown
 
 if TYPE_CHECKING:
     import torch
@@ -13,8 +12,9 @@ else:
     torch = require("torch", "neural")
     transformers = require("transformers", "neural")
 
-PRECISIONS = ("auto", "float32", "bfloat16")
+
 _USUAL_LIMIT = 512
+_NO_LIMIT = 2**31 - 1  # a tokenizer that states no limit gives 1e30, which it cannot truncate to
 
 
 def best_device() -> str:
@@ -23,14 +23,8 @@ def best_device() -> str:
     return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
-def check_precision(precision: str) -> None:
-    if precision not in PRECISIONS:
-        raise unknown("precision", precision, PRECISIONS)
-
-
 def weights_type(precision: str) -> "torch.dtype | str":
     """With bfloat16, a checkpoint that is stored in half precision stays so in memory."""
-    check_precision(precision)
     return "auto" if precision == "bfloat16" else torch.float32
 
 
@@ -90,7 +84,7 @@ def length_limit(
             raise InputError(f"max_length {wanted} is more than the {positions} tokens that the model can read")
         return wanted
     stated = [tokenizer.model_max_length, positions or getattr(model.config, "max_position_embeddings", None)]
-    return min(limit for limit in stated if limit and limit > 0)
+    return min(limit for limit in [*stated, _NO_LIMIT] if limit and limit > 0)
 
 
 def longer_limit(model: "transformers.PreTrainedModel", limit: int) -> int | None:

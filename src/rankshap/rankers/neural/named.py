@@ -7,9 +7,8 @@ import regex
 from rankshap.errors import RankerError
 from rankshap.rankers.base import Ranker
 from rankshap.rankers.neural import hub
-from rankshap.rankers.neural.bi_encoder import BiEncoder
+from rankshap.rankers.neural.bi_encoder import bi_encoder
 from rankshap.rankers.neural.cross_encoder import cross_encoder
-from rankshap.rankers.neural.loading import load_tokenizer
 from rankshap.registry import check_options
 
 _DOCUMENT_ROLE = regex.compile(r"""["']document["']""")  # a reranker's chat template looks for that turn
@@ -18,9 +17,11 @@ _DOCUMENT_ROLE = regex.compile(r"""["']document["']""")  # a reranker's chat tem
 def named_model(model: str, **options: Any) -> Ranker:
     name = hub.full_name(model)
     saved = hub.saved_class(name)
-    build = cross_encoder if saved in (None, "CrossEncoder") else BiEncoder
+    build = cross_encoder if saved in (None, "CrossEncoder") else bi_encoder
     check_options(f"ranker '{name}'", build, options, given=1)
     if saved is None and hub.architecture_of(name).endswith("ForCausalLM"):
+        from rankshap.rankers.neural.loading import load_tokenizer
+
         template = load_tokenizer(name, options.get("trust_remote_code", False)).chat_template
         if not _DOCUMENT_ROLE.search(str(template)):
             raise RankerError(

@@ -13,21 +13,8 @@ _AVAILABLE = (
 _FEWEST_ROWS = 128  # each new shape compiles a kernel, which a small product does not repay
 
 
-def linear(
-    states: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None, gelu: bool = False
-) -> torch.Tensor:
-    if not (_AVAILABLE and states.is_cpu and states.numel() >= _FEWEST_ROWS * states.shape[-1]):
-        product = torch.nn.functional.linear(states, weight, bias)
-        return torch.nn.functional.gelu(product) if gelu else product
-    if torch.is_autocast_enabled("cpu"):
-        states, weight, bias = (each if each is None else each.bfloat16() for each in (states, weight, bias))
-    return torch.ops.mkldnn._linear_pointwise(
-        states, weight, bias, "gelu" if gelu else "none", [], "none" if gelu else ""
-    )
-
-
 class FastLinear(torch.overrides.TorchFunctionMode):
-    """Sends any model's float32 linear layers to `linear`, without touching the model."""
+    """Sends any model's float32 linear layers to oneDNN, without touching the model."""
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         plain = (
@@ -36,5 +23,7 @@ class FastLinear(torch.overrides.TorchFunctionMode):
             and type(args[1]) in (torch.nn.Parameter, torch.Tensor)
         )
         if plain and args[1].dtype == torch.float32 and not torch.is_autocast_enabled("cpu"):
-            return linear(*args)
+            states, weight, *more = args
+            if _AVAILABLE and states.is_cpu and states.numel() >= _FEWEST_ROWS * states.shape[-1]:
+                return torch.ops.mkldnn._linear_pointwise(states, weight, more[0] if more else None, "none", [], "")
         return function(*args, **(kwargs or {}))

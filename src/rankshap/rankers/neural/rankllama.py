@@ -1,9 +1,14 @@
 """RankLLaMA: a LoRA adapter that turns a Llama model into a one-label classifier."""
 
 from rankshap.errors import require
+from rankshap.rankers.neural.base import opened
+from rankshap.rankers.neural.classifiers import PlainClassifier, with_network
 from rankshap.rankers.neural.cross_encoder import CrossEncoder
-from rankshap.rankers.neural.loading import check_precision, load_model, load_tokenizer, pretrained, torch, transformers
+from rankshap.rankers.neural.engine import Loader
+from rankshap.rankers.neural.facts import Loaded
+from rankshap.rankers.neural.loading import load_model, load_tokenizer, pretrained, torch, transformers
 from rankshap.rankers.neural.private import ready
+from rankshap.rankers.pairs import PairRanker
 
 _TRAINED_LENGTH = 32 + 164  # the authors' query and passage lengths
 _PREFIXES = ("query: ", "document: ")
@@ -16,9 +21,13 @@ def rankllama(
     precision: str = "auto",
     device: str | None = None,
     batch_tokens: int | None = None,
-) -> CrossEncoder:
+) -> PairRanker:
     """With `precision="bfloat16"` the weights are held in bfloat16 too, which halves their memory."""
-    check_precision(precision)
+    load = Loader("rankllama:load_merged", (model, tokenizer, max_length, precision, device), [model])
+    return opened(CrossEncoder, load, precision, batch_tokens)
+
+
+def load_merged(model: str, tokenizer: str | None, max_length: int, precision: str, device: str | None) -> Loaded:
     peft = require("peft", "neural")
     base = pretrained(peft.PeftConfig, model).base_model_name_or_path
     dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
@@ -27,4 +36,4 @@ def rankllama(
     with torch.random.fork_rng(devices=[]):
         merged = ready(peft.PeftModel.from_pretrained(classifier, model).merge_and_unload())
     splitter = load_tokenizer(tokenizer or base)
-    return CrossEncoder(model, merged, splitter, max_length, precision, batch_tokens, prefixes=_PREFIXES)
+    return with_network(merged, splitter, PlainClassifier(model, merged, splitter, max_length, prefixes=_PREFIXES))

@@ -1,29 +1,20 @@
-"""Runs a network on tokenised pairs: padding, batches, precision and the device."""
+"""Runs a network in torch, on any device: padding, batches and bfloat16."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from rankshap import progress
 from rankshap.errors import RankerError
 from rankshap.rankers.neural.loading import torch
 from rankshap.rankers.neural.networks import Network
 from rankshap.rankers.neural.onednn import FastLinear
+from rankshap.rankers.neural.tokens import lengths_of, unpack
 
-_SEGMENT_SHIFT = 28  # a packed pair is 32-bit units: the token id, with its segment in the top bits
-_UNIT_BYTES = 4
 _TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 131_072}
 _TOKENS_ON_OTHER_DEVICES = 16_384  # such as Apple's GPU, which shares the machine's memory
 # A padded length has this many significant bits. A GPU gains more from large batches than it loses to padding.
 _LENGTH_BITS_ON_CPU = 4
 _LENGTH_BITS_ON_GPU = 2
-
-
-def pack(tokenized: Mapping[str, Sequence[Sequence[int]]]) -> list[bytes]:
-    rows = [np.array(ids, np.uint32) for ids in tokenized["input_ids"]]
-    for row, segments in zip(rows, tokenized.get("token_type_ids", [])):
-        row |= np.array(segments, np.uint32) << _SEGMENT_SHIFT
-    return [row.tobytes() for row in rows]
 
 
 def halved_on_full_memory(name: str, error: RuntimeError, pairs: int) -> int:
@@ -35,7 +26,7 @@ def halved_on_full_memory(name: str, error: RuntimeError, pairs: int) -> int:
     return pairs // 2
 
 
-class Runtime:
+class TorchRuntime:
     """It keeps nothing between calls but the batch size, so several threads can use it at once."""
 
     def __init__(self, name: str, network: Network, pad_id: int, max_length: int, batch_tokens: int | None) -> None:
@@ -47,16 +38,14 @@ class Runtime:
         self._max_length = max_length
 
     @property
-    def rounds(self) -> bool:
-        """Whether this network can run in bfloat16 on this device."""
-        if not self.network.rounds:
-            return False
+    def lower_precision(self) -> str | None:
         if self.device.type == "cuda":
-            return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-        return self.device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
+            has_it = torch.cuda.is_bf16_supported(including_emulation=False)
+        else:
+            has_it = self.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        return "bfloat16" if has_it else None
 
-    def logits(self, inputs: Sequence[bytes], rounded: bool) -> np.ndarray:
-        """By packed pair and label."""
+    def outputs(self, inputs: Sequence[bytes], rounded: bool, report: Callable[[int], None]) -> np.ndarray:
         lengths = self._padded_lengths(inputs)
         order = np.argsort(-lengths, kind="stable")
         batches = []
@@ -73,24 +62,16 @@ class Runtime:
                     self.batch_tokens = halved_on_full_memory(self.name, error, len(rows)) * length
                     continue
                 done += len(rows)
-                progress.advance(len(rows))
+                report(len(rows))
         return torch.cat(batches).numpy()[np.argsort(order)]
 
     def _padded_lengths(self, inputs: Sequence[bytes]) -> np.ndarray:
         """Padding depends on the pair alone, so that its batch does not change how its sums are rounded."""
-        lengths = _lengths(inputs).clip(min=1)
+        lengths = lengths_of(inputs).clip(min=1)
         bits = _LENGTH_BITS_ON_CPU if self.device.type == "cpu" else _LENGTH_BITS_ON_GPU
         steps = 1 << (np.frexp(lengths)[1] - bits).clip(min=0)
         padded = -(-lengths // steps) * steps
         return np.minimum(padded, np.maximum(lengths, min(self._max_length, padded.max())))
 
     def _tensors(self, inputs: Sequence[bytes], length: int) -> list[torch.Tensor]:
-        attention = np.arange(length) < _lengths(inputs)[:, None]
-        units = np.full(attention.shape, self._pad_id, np.int64)
-        units[attention] = np.frombuffer(b"".join(inputs), np.int32)
-        segments, ids = np.divmod(units, 1 << _SEGMENT_SHIFT)
-        return [torch.from_numpy(part).to(self.device) for part in (ids, segments, attention)]
-
-
-def _lengths(inputs: Sequence[bytes]) -> np.ndarray:
-    return np.fromiter(map(len, inputs), np.int64, len(inputs)) // _UNIT_BYTES
+        return [torch.from_numpy(part).to(self.device, torch.int64) for part in unpack(inputs, length, self._pad_id)]
