@@ -320,6 +320,7 @@ def test_a_folder_in_use_or_with_the_users_files_is_refused(tmp_path):
         ({"judgments": {"q": {"a": "good"}}}, "judgments are"),
         ({"query_ids": ["x"]}, "query id"),
         ({"metric": "ndgc"}, "cannot compute the metric"),
+        ({"metric": "Judged@10"}, "does not reward"),
         ({"depth": 0}, "depth"),
         ({"effort": 0}, "effort"),
         ({"worst": -1}, "worst"),

@@ -69,14 +69,16 @@ def costliest_pairs(order: Sequence[str], grades: Grades, metric: Metric, count:
 
 
 def _swaps(order: Sequence[str], grades: Grades, page: int, count: int) -> list[tuple[int, int]]:
-    """Places. Past the cutoff all documents of one grade cost the same, so the first few stand for them."""
-    deep: dict[float, list[int]] = defaultdict(list)
-    for place in range(page, len(order)):
-        deep[grades.get(order[place], 0)].append(place)
-    shallow = range(min(page, len(order)))
-    lowers = [*shallow, *sorted(place for places in deep.values() for place in places[:count])]
+    """Places. Among documents of one grade the extremes gain most, and past the cutoff all gain the same."""
+    shallow: dict[float | None, list[int]] = defaultdict(list)
+    deep: dict[float | None, list[int]] = defaultdict(list)
+    for place, doc_id in enumerate(order):
+        (shallow if place < page else deep)[grades.get(doc_id)].append(place)
+    uppers = sorted(place for places in shallow.values() for place in places[:count])
+    lowers = [place for places in shallow.values() for place in places[-count:]]
+    lowers = sorted([*lowers, *(place for places in deep.values() for place in places[:count])])
     gains = [max(grades.get(doc_id, 0), 0) for doc_id in order]
-    return [(high, low) for high in shallow for low in lowers if high < low and gains[high] < gains[low]]
+    return [(high, low) for high in uppers for low in lowers if high < low and gains[high] < gains[low]]
 
 
 def _swapped(order: Sequence[str], high: int, low: int) -> list[str]:

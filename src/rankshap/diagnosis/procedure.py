@@ -6,11 +6,11 @@ from math import ceil, inf
 from numbers import Integral, Real
 
 from rankshap import __version__
-from rankshap.diagnosis.comparison_records import QueryRecord, RunRecord, record_query
+from rankshap.diagnosis.comparison_records import PairRecord, QueryRecord, RunRecord, record_query
 from rankshap.diagnosis.confirming import Verdicts, confirm
 from rankshap.diagnosis.journal import Journal
 from rankshap.diagnosis.laboratory import Laboratory, Report, counted, hold_out
-from rankshap.diagnosis.losses import CostlyPair
+from rankshap.diagnosis.losses import CostlyPair, values_of
 from rankshap.diagnosis.pairs import PairMethod, explain_pair, pairs_to_explain, shapley
 from rankshap.diagnosis.ranking import Scoring, list_key, measured
 from rankshap.diagnosis.result import Diagnosis, ExplainedPair
@@ -21,6 +21,7 @@ from rankshap.errors import InputError
 from rankshap.evaluation.judged import Metric
 from rankshap.rankers.store.shelf import digest
 
+_HIGH_GRADE = 4
 _PAIRS_OF_A_QUERY = 2
 _WORST_SHARE = 0.25
 _FEWEST_WORST = 10
@@ -38,6 +39,9 @@ class Plan:
     method: PairMethod = shapley
 
     def __post_init__(self) -> None:
+        good, poor = values_of([["good"], ["poor"]], {"good": _HIGH_GRADE, "poor": 0}, self.metric)
+        if good <= poor:
+            raise InputError(f"{self.metric.name} does not reward relevant documents, so it has no loss to diagnose")
         if not (isinstance(self.seed, Integral) and self.seed >= 0):
             raise InputError(f"the seed must be a whole number of at least 0, not {self.seed!r}")
         if self.worst is not None and not (isinstance(self.worst, Integral) and self.worst >= 0):
@@ -120,7 +124,12 @@ def _record(lab: Laboratory, diagnosis: Diagnosis, report: Report | None) -> Run
     records = {query_id: of_query(query_id) for query_id in counted("weighing query words", lab.queries, report)}
     harmful = [each for each in diagnosis.findings if each.harms]
     findings = [{"kind": each.kind, "subject": each.subject, "effect": each.effect.mean} for each in harmful]
-    return RunRecord(lab.run.ranker.describe(), lab.metric.name, records, findings)
+    pairs = {
+        query_id: [PairRecord.of(pair.upper, pair.lower, pair.terms) for pair in query.pairs]
+        for query_id, query in lab.queries.items()
+        if query.pairs
+    }
+    return RunRecord(lab.run.ranker.describe(), lab.metric.name, records, findings, pairs)
 
 
 def _notes(lab: Laboratory, verdicts: Verdicts) -> list[str]:

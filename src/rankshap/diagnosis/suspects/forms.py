@@ -24,7 +24,7 @@ _COMMON_LENGTH_QUANTILE = 0.9
 _FILLER = ("further", "notes", "follow", "below")
 _LATE = 20  # words before a sentence
 _DUPLICATE_OVERLAP = 0.8  # Jaccard's, of the two sets of terms
-_PAGES_SEARCHED_FOR_DUPLICATES = 5
+_PLACES_SEARCHED_FOR_DUPLICATES = 50
 
 
 def echoes(lab: Laboratory) -> Iterator[Suspect]:
@@ -103,7 +103,7 @@ def duplicates(lab: Laboratory) -> Iterator[Suspect]:
         order = best_first(dict(zip(ranked.doc_ids, ranked.scores.tolist())))
         marked = np.zeros(len(order), bool)
         kept: list[set[str]] = []
-        for at in map(ranked.position, order[: _PAGES_SEARCHED_FOR_DUPLICATES * lab.page]):
+        for at in map(ranked.position, order[:_PLACES_SEARCHED_FOR_DUPLICATES]):
             held = set(lab.terms(ranked.documents[at]))
             marked[at] = any(len(held & other) > _DUPLICATE_OVERLAP * len(held | other) for other in kept)
             if not marked[at]:
