@@ -60,6 +60,8 @@ def _ranks_after(query: RankedQuery, outcome: Outcome) -> dict[str, int]:
 def _cut_from(query: RankedQuery, doc_id: str, remedy: Editing) -> str:
     old = query.by_id[doc_id].split()
     new = remedy.edit.edited_document(query.text, query.by_id[doc_id]).split()
+    if len(new) >= len(old):
+        return ""
     steps = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
     cut = " … ".join(" ".join(old[start:end]) for step, start, end, _, _ in steps if step in ("delete", "replace"))
     return cut if len(cut) <= _LONGEST_EXCERPT else f"{cut[:_LONGEST_EXCERPT]}…"

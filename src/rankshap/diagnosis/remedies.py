@@ -10,6 +10,7 @@ import numpy as np
 from rankshap.diagnosis.trying import Outcome, tried
 from rankshap.edits.edit import Edit, Replacement
 from rankshap.edits.ranked_list import RankedList
+from rankshap.edits.remembering import fingerprint
 from rankshap.features.documents import Document
 from rankshap.rankers.base import Ranker
 
@@ -44,7 +45,8 @@ class Editing(Remedy):
         return tried(self.edit, ranked)
 
     def changes(self, query: str, document: Document) -> bool:
-        return self.edit.edited_document(query, document).fields != document.fields
+        edited = self.edit.edited_document(query, document)
+        return edited is not document and fingerprint(edited) != fingerprint(document)
 
     def only_in(self, doc_ids: Collection[str]) -> "Editing":
         def of_chosen(query: str, document: Document) -> Replacement:

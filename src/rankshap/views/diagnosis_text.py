@@ -51,7 +51,8 @@ def _lines(diagnosis: Diagnosis) -> Iterator[str]:
         yield f"{ranker}: {len(diagnosis.queries)} queries"
     else:
         yield f"{ranker}: {diagnosis.metric} is {diagnosis.value:.4f} on {len(diagnosis.judged)} queries"
-        yield from ("", "The rest is lost to relevant documents that were:")
+    if loss is not None and loss.total:
+        yield from ("", f"It lies {loss.total:.3f} below the best possible, because relevant documents were:")
         yield from (f"  {lost:.3f}  {LOSS_LABELS[name]}" for name, lost in loss._asdict().items() if lost)
     if worst := [query for query in diagnosis.judged if query.pairs]:
         yield from ("", "The costliest pairs:")

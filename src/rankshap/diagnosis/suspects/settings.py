@@ -5,13 +5,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from numbers import Real
 
 import numpy as np
 
 from rankshap.diagnosis.laboratory import Laboratory
 from rankshap.diagnosis.remedies import Editing, Reconfiguring
 from rankshap.diagnosis.suspects.suspect import Suspect, in_documents
-from rankshap.edits.edit import Edit
+from rankshap.edits.edit import Edit, Replacement
+from rankshap.features.documents import Document
 from rankshap.games.parts import absent_value
 from rankshap.rankers.base import Alternative, Ranker
 from rankshap.rankers.maxp import best_passage
@@ -57,11 +59,19 @@ def fields(lab: Laboratory) -> Iterator[Suspect]:
     counted = [name for name, weight in weights.items() if weight and name not in signals and {name} != text_fields]
     for name in sorted(counted, key=lambda name: -weights[name])[:_FIELDS_TRIED]:
         value = absent_value(name, documents)
-        edit = Edit.set_field(name, float(f"{value:.4g}") if isinstance(value, float) else value)
         if name in text_fields:
-            yield in_documents("field", name, replace(edit, name=f"leave out the field {name}"))
+            yield in_documents("field", name, replace(Edit.set_field(name, ""), name=f"leave out the field {name}"))
+        elif isinstance(value, float):
+            mean = float(f"{value:.4g}")
+            lowering = Edit(f"lower {name} to its mean, {mean:g}", document=partial(_at_most, name, mean))
+            yield Suspect("field", name, [Editing(Edit.set_field(name, mean))], in_a_few=Editing(lowering))
         else:
-            yield Suspect("field", name, [Editing(edit)], in_all=Editing(edit))
+            yield in_documents("field", name, Edit.set_field(name, value))
+
+
+def _at_most(field: str, most: float, query: str, document: Document) -> Replacement:
+    value = document.fields.get(field)
+    return {field: most} if isinstance(value, Real) and float(value) > most else document
 
 
 def prefixes(lab: Laboratory) -> Iterator[Suspect]:
