@@ -193,6 +193,7 @@ def test_any_two_documents_are_compared_and_each_swap_holds(client):
     for swap in swaps:
         after = order_of(client.ask("rank", listing=SIX, changes=[swap["change"]]))
         assert after.index(order[40]) < after.index(order[2]), swap["text"]
+        assert all(step.endswith('"') and step in swap["text"] for step in swap["steps"])
 
 
 def test_a_stack_goes_from_signals_to_fields_to_words():

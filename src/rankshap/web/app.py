@@ -13,7 +13,7 @@ from starlette.routing import Route
 
 from rankshap.web.guard import Guard, Keys
 from rankshap.web.pages import Pages, address_of, saved_page
-from rankshap.web.questions import LIMITS, PairQuestion, Paste, Question, Screen
+from rankshap.web.questions import LIMITS, Listing, PairQuestion, Paste, Question, Screen
 from rankshap.web.work import Job, Jobs, Part, Streamed
 from rankshap.web.workbench import Workbench
 
@@ -39,6 +39,8 @@ def make_app(workbench: Workbench, pages: Pages, keys: Keys, jobs: Jobs) -> Star
         yield {"page": saved_page(screen)}
 
     def live(request: Request) -> Response:
+        if Listing.model_fields.keys().isdisjoint(request.query_params):
+            return RedirectResponse("/")
         typed = request.query_params.get("search")
         if typed is not None and (query_id := workbench.catalogue.id_of(typed)) is not None:
             return RedirectResponse(address_of(id=query_id))

@@ -49,8 +49,9 @@ class Catalogue:
         self._texts = _texts_if_few(collection) if collection else None
 
     @property
-    def is_in_memory(self) -> bool:
-        return self._texts is not None
+    def documents_in_memory(self) -> int:
+        """All of the collection's, or none."""
+        return len(self._texts or ())
 
     def id_of(self, search: str) -> str | None:
         """A typed query may be one of the collection's."""

@@ -1,5 +1,6 @@
 """Between the edits that a page sends and the library's."""
 
+import re
 from collections.abc import Mapping, Sequence
 from math import isfinite
 from numbers import Real
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 from rankshap.edits.edit import Edit, replaced
 from rankshap.edits.ranked_list import RankedList
+from rankshap.edits.swapping import Swap
 from rankshap.edits.texts import without_extents
 from rankshap.errors import InputError
 from rankshap.features.documents import DocId, Document
@@ -68,7 +70,14 @@ def editable_fields(document: Document) -> dict[str, str | float]:
     return texts | numbers
 
 
-def change_between(before: Texts, query: str, documents: Mapping[DocId, Document]) -> dict[str, object]:
+def swap_payload(swap: Swap, before: Texts) -> dict[str, object]:
+    """`steps` leave out what is edited, as the page says that. An id such as 2 would there be taken for a rank."""
+    places = "|".join(["the query", *(f"document {re.escape(str(doc_id))}" for doc_id in swap.changed)])
+    steps = [re.sub(f" (to|from) ({places})$", "", str(edit)) for edit in swap.edits]
+    return {"text": str(swap), "steps": steps, "change": _change_between(before, swap.query, swap.changed)}
+
+
+def _change_between(before: Texts, query: str, documents: Mapping[DocId, Document]) -> dict[str, object]:
     """The `Change` that gives this query and these documents, as a page sends it."""
     old = {document.id: editable_fields(document) for document in before.documents if document.id in documents}
     new = {

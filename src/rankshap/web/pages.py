@@ -37,11 +37,12 @@ class Pages:
 
     def start(self) -> str:
         qrels = self._workbench.catalogue.qrels
+        documents = self._workbench.catalogue.documents_in_memory
         rows = [
             (query_id, self._link(query_id), sum(grade > 0 for grade in qrels.get(query_id, {}).values()))
             for query_id in islice(self._queries, _MOST_QUERIES_LISTED)
         ]
-        return self._render("live.start.html", rows=rows, queries=len(self._queries), qrels=qrels)
+        return self._render("live.start.html", rows=rows, queries=len(self._queries), qrels=qrels, documents=documents)
 
     def live(self, query_id: str | None) -> str:
         neighbours = None

@@ -15,7 +15,7 @@ def warm_up(workbench: Workbench) -> None:
     """Neither the user's own code nor an endpoint is called, as either may cost money."""
     query, documents = example()
     catalogue = workbench.catalogue
-    if catalogue.collection is not None and catalogue.is_in_memory:
+    if catalogue.collection is not None and catalogue.documents_in_memory:
         catalogue.collection.index.search(query, 1)
     ranked = RankedList(query, documents, workbench.ranker)
     for part in ranked.parts.values():

@@ -19,7 +19,7 @@ from rankshap.registry import unknown
 from rankshap.results.result import Result
 from rankshap.views.payload import Payload, pair_payload, query_payload, unexplained
 from rankshap.web.catalogue import Catalogue
-from rankshap.web.changes import change_between, editable_fields
+from rankshap.web.changes import editable_fields, swap_payload
 from rankshap.web.estimating import estimates, why_above
 from rankshap.web.lists import Lists
 from rankshap.web.questions import PairQuestion, Question
@@ -116,8 +116,7 @@ class Workbench:
         for lever in LEVERS:
             with watching(None, job):
                 swaps = how_to_swap(ranked, question.first, question.second, lever)
-            found = [{"text": str(swap), "change": change_between(texts, swap.query, swap.changed)} for swap in swaps]
-            yield {"lever": lever, "swaps": found}
+            yield {"lever": lever, "swaps": [swap_payload(swap, texts) for swap in swaps]}
 
     def _payload(self, standing: Standing, figures: Mapping[str, str]) -> Payload:
         """Finding out where an endpoint cuts a text takes requests, so that waits for the explanation."""

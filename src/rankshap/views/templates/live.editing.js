@@ -9,7 +9,7 @@ function changeOf([key, value]) {
   try {
     return key === "edit" ? {...JSON.parse(value)} : {[key]: value};
   } catch {
-    return {damaged: value};  // the server refuses it, and Undo drops it
+    return {isDamaged: true, label: "a damaged edit"};
   }
 }
 
@@ -107,6 +107,7 @@ function drawEditButtons() {
   byId("strike").hidden = !canStrike();
 }
 
+byId("views").before(byId("edit-query"));
 byId("edit-query").addEventListener("click", () => {
   const note = "The candidates and the judgments stay the same.";
   openEditor(["Edit the query"], note, [["query", list.query]], ({query}) => addChange(["query", query]), {isOneLine: true});

@@ -41,6 +41,7 @@ function load() {
   drawActivity();
   const question = readQuestion();
   attempt(ranking, async signal => {
+    if (question.changes.some(change => change.isDamaged)) throw new Error("An edit in this address is damaged. Undo it, or copy the whole link.");
     for await (const part of ask("rank", question, signal)) {
       if (part.isPartial) workbench.show(part.payload);
       else begin(question, part);
@@ -104,6 +105,7 @@ function explain() {
     list.finished.add(view);
     explaining = undefined;
     drawActivity();
+    drawPairControls();
   }, () => {
     explaining = undefined;
     show();
@@ -115,7 +117,7 @@ function activity() {
   if (!list) return "";
   const name = wantedView(), isExplained = list.payload.views.find(view => view.name === name).isExplained;
   const by = list.payload.views.length > 1 ? ` by ${name.replace(":", " of ")}` : "";
-  if (list.finished.has(name)) return `Explained${by}.`;
+  if (list.finished.has(name)) return isExplained ? `Explained${by}.` : "There is no word left to explain.";
   if (explaining) return isExplained ? "An early estimate. It sharpens as the ranker answers…" : `Explaining${by}…`;
   if (isExplained) return "Stopped at an early estimate.";
   return list.costs?.[name] ? `Explaining${by} takes ${list.costs[name]}.` : `Not explained${by} yet.`;
@@ -130,7 +132,8 @@ function drawActivity() {
   byId("stop").hidden = !explaining;
   byId("explain").hidden = !list || isBusy() || list.finished.has(wantedView());
   byId("save").disabled = !list;
-  byId("order-wait").textContent = workbench.view?.isExplained ? "" : isBusy() ? "The first estimate is on its way." : "Press Explain, above.";
+  byId("bench-row").hidden = !text;
+  byId("order-wait").textContent = workbench.view?.isExplained ? "" : isBusy() ? "The first estimate is on its way." : text;
   if (hadFocus) ["stop", "explain", "save"].map(byId).find(button => !button.hidden).focus({preventScroll: true});
 }
 
@@ -141,10 +144,7 @@ function finerView() {
   return unit === "field" ? "words" : undefined;
 }
 
-document.addEventListener("workbench:drawn", () => {
-  placeSwaps();
-  if (list) drawFullMenus();
-});
+document.addEventListener("workbench:drawn", () => list && drawFullMenus());
 document.addEventListener("workbench:state", () => {
   const isDeeper = list && needsDeeper();
   if (isDeeper) load();
@@ -174,5 +174,6 @@ byId("retry").addEventListener("click", load);
 window.addEventListener("popstate", () => location.search !== loadedSearch && load());
 window.addEventListener("pagehide", stopAll);
 window.addEventListener("pageshow", event => event.persisted && load());
+if (byId("typed")) byId("typed").value = new URLSearchParams(location.search).get("search") ?? "";
 workbench.isLive = true;
 load();

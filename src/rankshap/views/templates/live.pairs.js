@@ -1,5 +1,5 @@
 // Any two candidates: the menus, the list of those that are not shown, their own explanation, and what would swap them.
-const LEVERS = {query: "The query", lower: "The lower document", upper: "The upper document"}, LONGEST_ID = 24;
+const LEVERS = {query: "In the query", lower: "In the lower document", upper: "In the upper document"}, LONGEST_ID = 24;
 let comparing, swapping;
 
 const rankedDocuments = () => list.ranked.documents;
@@ -23,13 +23,21 @@ function drawFullMenus() {
   });
 }
 
+function gradeBadge(grade) {
+  if (grade === null) return element("span", "grade unjudged", "unjudged");
+  const badge = element("span", grade > 0 ? "grade relevant" : "grade", `judged ${grade}`);
+  badge.style.setProperty("--share", grade / workbench.payload.topGrade);
+  return badge;
+}
+
 function otherItem({id, rank, before, score, grade, start}) {
-  const item = element("li"), head = element("div", "soft head"), text = element("p", "soft", start), compare = element("button", "quiet compare", "Compare");
+  const item = element("li"), head = element("div", "soft head"), text = element("p", "soft", start);
+  const compare = element("button", "quiet compare", "Compare with 1");
   head.append(element("span", "rank", `${rank}.`));
-  if (workbench.payload.grades) head.append(element("span", `grade${grade === null ? " unjudged" : grade > 0 ? " relevant" : ""}`, grade === null ? "unjudged" : `judged ${grade}`));
+  if (workbench.payload.grades) head.append(gradeBadge(grade));
   if (before !== rank) head.append(element("span", "moved", `${before > rank ? "▲ up" : "▼ down"} from ${before}`));
   compare.dataset.compare = id;
-  compare.setAttribute("aria-label", `Compare document ${rank}`);
+  compare.setAttribute("aria-label", `Compare with 1: document ${rank}`);
   head.append(isolated(id), ` · score ${score}`, compare);
   text.dir = "auto";
   item.append(head, text);
@@ -71,7 +79,7 @@ function answerPair(event) {
 
 function swapItem(lever, [swap]) {
   const item = element("li"), text = element("span");
-  text.append(element("span", "soft", `${LEVERS[lever]}: `), swap ? isolated(swap.text) : "no small edit was found that does it.");
+  text.append(element("span", "soft", `${LEVERS[lever]}: `), swap ? isolated(swap.steps.join(", ")) : "none found.");
   item.append(text);
   if (swap) {
     const button = element("button", "button", "Try it");
@@ -89,21 +97,16 @@ function findSwaps() {
   clearSwaps();
   const [upper, lower] = rankedDocuments().filter(doc => workbench.state.pair.includes(doc.id));
   const waiting = element("li", "soft busy", "Trying edits on the real ranker…");
-  byId("swaps").append(element("li", "", `To lift document ${lower.rank} above document ${upper.rank}, change one of these.`), waiting);
+  const name = doc => upper.rank === lower.rank ? shortened(doc.id, LONGEST_ID) : `document ${doc.rank}`;
+  byId("swaps").append(element("li", "", `Edits that lift ${name(lower)} above ${name(upper)}:`), waiting);
   const search = swapping = Object.assign(new AbortController(), {key: pairKey("", workbench.state.pair), found: []});
   attempt(search, async signal => {
     for await (const {lever, swaps} of ask("swap", {...list.question, first: upper.id, second: lower.id}, signal)) {
       search.found.push(...swaps.map(({text}) => `To lift ${lower.id} above ${upper.id}: ${text}.`));
       waiting.before(swapItem(lever, swaps));
-      if (document.activeElement === byId("swap")) byId("swapping").scrollIntoView({block: "nearest"});
     }
     waiting.remove();
   }, () => waiting.remove());
-}
-
-// Where the two texts stand beside the bars, there is room under them.
-function placeSwaps() {
-  if (byId("pair-first").contains(byId("pair")) && byId("swapping").parentElement !== byId("pair-texts")) byId("pair-texts").append(byId("swapping"));
 }
 
 function clearSwaps() {
@@ -116,10 +119,11 @@ function drawPairControls() {
   const {pair} = workbench.state;
   if (swapping && swapping.key !== pairKey("", pair)) clearSwaps();
   byId("swap").disabled = !list || pair[0] === pair[1] || !pair.every(id => list.fields.has(id));
-  if (!workbench.view.isExplained) byId("duel-note").textContent = isBusy() ? "Asking the ranker…" : "This list is not explained yet.";
+  if (!workbench.view.isExplained && pair.length) byId("duel-note").textContent = isBusy() ? "Asking the ranker…" : byId("activity").textContent;
 }
 
 byId("documents").after(byId("others"));
+byId("duel-title").before(byId("swapping"));
 byId("others").addEventListener("toggle", drawOthers);
 byId("swap").addEventListener("click", findSwaps);
 document.addEventListener("workbench:pair", answerPair);
