@@ -76,6 +76,11 @@ def test_a_boost_that_was_raised_is_the_weight_that_grew_most_in_every_loser(run
     assert [each.query_id for each in compare_runs(runs[::-1]).won] == [each.query_id for each in found.lost]
 
 
+def test_beside_a_stack_a_plain_ranker_has_all_the_weight(embedded, runs):
+    signals = compare_runs((recorded(embedded, "bm25"), runs[1])).signals
+    assert signals["before"].to_dict() == {"bm25": 1, "clicks": 0}
+
+
 def test_a_word_that_the_second_ranker_ignores_loses_its_weight(embedded):
     bm25 = embedded.ready(rankshap.make_ranker("bm25"))
 

@@ -114,7 +114,7 @@ class RunComparison:
             raise unknown("query id", query_id, self.by_query.index[:_MOST_IDS_NAMED])
         first, second = (run.queries[query_id] for run in self.runs)
         row = self.by_query.loc[query_id]
-        tables = _documents(first, second), _weights(first, second)
+        tables = _documents(first, second), _weights(first, second, self._signals_of(query_id))
         worse, better = self.runs[::-1] if row["change"] < 0 else self.runs
         pair = _flipped(worse.pairs.get(query_id, []), better.queries[query_id].scores)
         return QueryChange(query_id, row["query"], float(row["before"]), float(row["after"]), *tables, pair)
@@ -128,8 +128,16 @@ class RunComparison:
     @cached_property
     def signals(self) -> pd.DataFrame:
         """Each signal's mean weight over the compared queries. Empty unless a ranker is a stack."""
-        weights = ([run.queries[query_id].signals for query_id in self.by_query.index] for run in self.runs)
-        return _changes(*(pd.DataFrame(rows, dtype=float).mean().to_dict() for rows in weights)).rename_axis("signal")
+        weights = zip(*map(self._signals_of, self.by_query.index))
+        return _changes(*(pd.DataFrame(list(rows), dtype=float).mean().to_dict() for rows in weights)).rename_axis(
+            "signal"
+        )
+
+    def _signals_of(self, query_id: str) -> tuple[dict[str, float], dict[str, float]]:
+        first, second = (run.queries[query_id].signals for run in self.runs)
+        if bool(first) == bool(second):
+            return first, second
+        return first or _as_signal(*self.rankers), second or _as_signal(*self.rankers[::-1])
 
     @property
     def new_findings(self) -> list[dict[str, Any]]:
@@ -226,6 +234,12 @@ def _documents(first: QueryRecord, second: QueryRecord) -> pd.DataFrame:
     return table.sort_values(["rank_after", "rank_before"])
 
 
+def _as_signal(plain: Mapping[str, Any], stack: Mapping[str, Any]) -> dict[str, float]:
+    """Beside a stack, a plain ranker is one signal with all the weight, under the name that the stack has for it."""
+    names = [name for name, signal in stack.get("signals", {}).items() if signal["name"] == plain["name"]]
+    return {names[0] if names else plain["name"]: 1.0}
+
+
 def _flipped(pairs: list[PairRecord], scores: Mapping[str, float]) -> PairRecord | None:
     return next((pair for pair in pairs if scores.get(pair.lower, -np.inf) > scores.get(pair.upper, -np.inf)), None)
 
@@ -245,11 +259,11 @@ def _ranks(record: QueryRecord) -> pd.Series:
     return pd.Series(range(1, len(record.scores) + 1), best_first(record.scores), dtype="Int64")
 
 
-def _weights(first: QueryRecord, second: QueryRecord) -> pd.DataFrame:
+def _weights(first: QueryRecord, second: QueryRecord, signals: tuple[dict[str, float], ...]) -> pd.DataFrame:
     """A word that the two runs write differently goes by its spelling in the second."""
     spellings = {phrase_terms(word): word for word in second.words}
     first_words = {spellings.get(phrase_terms(word), word): weight for word, weight in first.words.items()}
-    tables = {"signal": _changes(first.signals, second.signals), "word": _changes(first_words, second.words)}
+    tables = {"signal": _changes(*signals), "word": _changes(first_words, second.words)}
     table = pd.concat(tables, names=["kind", "name"]).reset_index()
     return table.sort_values("change", key=abs, ascending=False, kind="stable", ignore_index=True)
 
