@@ -67,6 +67,15 @@ def test_an_unknown_metric_is_refused(name):
         Metric(name)
 
 
+def test_a_metric_may_be_named_in_any_case():
+    assert [Metric(name).name for name in ["ndcg@5", "mrr@10", "map", "p(rel=2)@3"]] == [
+        "nDCG@5",
+        "RR@10",
+        "AP",
+        "P(rel=2)@3",
+    ]
+
+
 def test_changes_without_any_spread():
     assert paired_change([0.5, 0.2], [0.5, 0.2])[2:6] == (0, 0, 0, 1)
     assert paired_change([0, 0, 0], [1, 1, 1]).p_value == scipy.stats.binomtest(3, 3).pvalue

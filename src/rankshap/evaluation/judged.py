@@ -1,6 +1,7 @@
 """A run's metric against judgments, through ir_measures, and the change in it from one run to another."""
 
 from collections.abc import Mapping
+from itertools import takewhile
 from typing import NamedTuple
 
 import ir_measures
@@ -28,7 +29,7 @@ class Metric:
 
     def __init__(self, name: str = DEFAULT_METRIC) -> None:
         try:
-            self._measure = ir_measures.parse_measure(str(name))
+            self._measure = ir_measures.parse_measure(_usual_case(str(name)))
             self._measure.validate_params()
             self.name = str(self._measure)
             if self.cutoff is not None and self.cutoff < 1:  # trec_eval would crash
@@ -50,6 +51,14 @@ class Metric:
         found = {each.query_id: each.value for each in self._measure.iter_calc(judged, run)} if judged else {}
         values = [found.get(query_id, 0.0) for query_id in judged]
         return pd.Series(values, pd.Index(list(judged), name="query_id", dtype=object), float, self.name)
+
+
+def _usual_case(name: str) -> str:
+    """`ndcg@10`, as `explain` names its measure, is `nDCG@10`."""
+    known = ir_measures.measures.registry
+    family = "".join(takewhile(str.isalnum, name))
+    spellings = [each for each in known if each.lower() == family.lower()]
+    return name if family in known or not spellings else spellings[0] + name.removeprefix(family)
 
 
 def _strict_order(scores: Mapping[str, float]) -> dict[str, float]:
