@@ -244,7 +244,7 @@ def test_the_gate_tells_a_drop_from_an_error(cli, folders, runs, tmp_path, capsy
         "a | b \\| c\\",
         "`x` `` @team #12 :smile:",
         "one\n\n# two\x1b[2J",
-        "$x$ &amp;",
+        "$x$ &amp; \ud83d",
     ],
 )
 def test_users_text_stays_text_in_the_summary(runs, text):
@@ -253,6 +253,6 @@ def test_users_text_stays_text_in_the_summary(runs, text):
     found = rankshap.compare(runs[0], second)
     page = MarkdownIt("commonmark").enable("table").render(found.to_markdown())
     spans = [html.unescape(span) for span in re.findall("<code>(.*?)</code>", page)]
-    assert spans.count(" ".join(text.replace("\x1b", " ").split())) == 2
+    assert spans.count(" ".join(re.sub("[\x1b\ud83d]", " ", text).split())) == 2
     assert page.count("<td") == 7 * (len(found.lost) + len(found.won))
     assert "\x1b" not in repr(found)

@@ -171,7 +171,7 @@ def compare_runs(
     _check_judgments(pairs, names)
     qrels = {query_id: first.grades for query_id, (first, _) in pairs.items()}
     before, after = (measure.by_query({key: run.queries[key].scores for key in compared}, qrels) for run in runs)
-    queries = [pairs[query_id][1].query for query_id in compared]
+    queries = pd.Series([pairs[query_id][1].query for query_id in compared], before.index, object)
     table = pd.DataFrame({"query": queries, "before": before, "after": after, "change": after - before})
     table = table.sort_values("change", kind="stable")
     notes += _other_differences(pairs)

@@ -97,7 +97,7 @@ def trial_of(
     before = measured({query_id: lists[query_id].scores for query_id in outcomes})
     after = measured(scores)
     columns = {
-        "query": [lists[query_id].query for query_id in outcomes],
+        "query": pd.Series({query_id: lists[query_id].query for query_id in outcomes}, dtype=object),
         "before": before,
         "after": after,
         "change": after - before,
