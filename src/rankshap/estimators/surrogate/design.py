@@ -7,8 +7,19 @@ from numba import njit
 
 from rankshap.features.instance import Instance
 
-_SHARE_BY_GAIN = 0.6
+# Tuned on TinyBERT and DL 2019, for the least error from a number of tokens. The last was tuned on TIME's articles.
+_SHARE_BY_GAIN = 0.75
+_CHANCE_POWER = 2.0
+_USUAL_CHANCES = (0.42, 1.0)  # the most that a usual pair keeps of its terms...
+_PAIRS_PER_DOCUMENT = (250, 2500)  # ...with so few and so many pairs for each document
+_FULLER_SHARE = 0.05  # of the pairs, which keep more than that
+_FULLER_POWER = 1.5
+TERMS_IN_A_PASSAGE = 60
+_LENGTH_POWER = -0.3
+
 _MOST_OVERDRAW = 4.0
+_SPARE_DRAWS = 1.03
+_TRIES = 3
 # For paid requests. These were tuned on TinyBERT and DL 2019, with some queries lengthened by words of a passage.
 _PAIRS_OF_A_TOP_10 = 2480  # at the default budget
 _USUAL_QUERIES = 78
@@ -20,23 +31,38 @@ _CANDIDATES = 64
 
 
 def training_pairs(instance: Instance, gains: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, ...]:
-    """The documents and masks of up to `count` distinct pairs, and how often each was drawn."""
+    """The documents and masks of up to `count` distinct pairs, in random order, and how often each was drawn."""
     # A document with a middling gain can move anywhere without changing the list's value much.
     leverage = np.abs(gains - gains.mean()).round(9)
     shares = 1 - _SHARE_BY_GAIN + _SHARE_BY_GAIN * (leverage / leverage.mean() if leverage.any() else 1.0 + leverage)
-    # A term moves a short text most, so small coalitions come first, until a large budget has seen most of them.
-    power, overdraw = float(np.interp(count / instance.n_documents, [500, 4000], [2.6, 2.0])), 1.0
-    for _ in range(3):
+    usual_chance = _usual_chance(instance, count)
+    overdraw = 1.0
+    for _ in range(_TRIES):
         rng = np.random.default_rng(seed)
         counts = np.ceil(count * overdraw * shares / shares.sum()).astype(np.int64)
         documents = np.repeat(np.arange(instance.n_documents), counts)
-        masks = _deal(counts, instance.sizes, instance.shared, instance.width, power, rng)
+        places = np.concatenate([(np.arange(each) + rng.random(each)) / each for each in counts])
+        masks = _deal(counts, _chances(places, usual_chance), instance.sizes, instance.shared, instance.width, rng)
         rows, draws = _distinct(instance, documents, masks)
         if len(rows) >= count:
             break
-        overdraw = min(1.03 * overdraw * count / len(rows), _MOST_OVERDRAW)
-    chosen = np.sort(rng.permutation(len(rows))[:count])
+        overdraw = min(_SPARE_DRAWS * overdraw * count / len(rows), _MOST_OVERDRAW)
+    chosen = rng.permutation(len(rows))[:count]
     return documents[rows[chosen]], masks[rows[chosen]], draws[chosen]
+
+
+def _usual_chance(instance: Instance, count: int) -> float:
+    """A term moves a short text most, and short texts are the cheapest to score. So they come first."""
+    for_budget = np.interp(count / instance.n_documents, _PAIRS_PER_DOCUMENT, _USUAL_CHANCES)
+    length = instance.sizes.mean() / TERMS_IN_A_PASSAGE
+    return float(min(for_budget * length**_LENGTH_POWER, 1.0))
+
+
+def _chances(places: np.ndarray, usual: float) -> np.ndarray:
+    """For each pair's place between 0 and 1, the chance that it keeps a term."""
+    among_usual = (places / (1 - _FULLER_SHARE)).clip(max=1)
+    among_fuller = (1 - (1 - places) / _FULLER_SHARE).clip(min=0)
+    return usual * among_usual**_CHANCE_POWER + (1 - usual) * among_fuller**_FULLER_POWER
 
 
 def pairs_per_query(count: int, query_terms: int, pairs_per_request: int, requests_spent: int = 0) -> int:
@@ -87,7 +113,7 @@ def _distinct(instance: Instance, documents: np.ndarray, masks: np.ndarray) -> t
 
 @njit(cache=True)
 def _deal(
-    counts: np.ndarray, sizes: np.ndarray, shared: int, width: int, power: float, rng: np.random.Generator
+    counts: np.ndarray, chances: np.ndarray, sizes: np.ndarray, shared: int, width: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Terms are dealt like cards, so that each is seen equally often at each size, with a query and without."""
     masks, row = np.zeros((counts.sum(), width), np.bool_), 0
@@ -96,8 +122,10 @@ def _deal(
         decks, dealt = np.empty((2, own), np.int64), np.zeros(2, np.int64)
         for card in range(own):
             decks[0, card] = decks[1, card] = shared + card
-        for i in range(counts[d]):
-            chance, deck, wanted = ((i + rng.random()) / counts[d]) ** power, 0, 0
+        for _ in range(counts[d]):
+            chance = chances[row]
+            deck = 0
+            wanted = 0
             for slot in range(shared):
                 if rng.random() < chance:
                     masks[row, slot], deck = True, 1
