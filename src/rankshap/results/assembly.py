@@ -14,18 +14,29 @@ from rankshap.rankers.base import Ranker, cut_documents
 from rankshap.rankers.scorers import PairScorer
 from rankshap.results.result import labelled
 
+_MOST_CELLS_IN_FULL = 1_000_000
+_BITS_OF_A_LARGE_TABLE = 20
+
 
 def numbers_of(game: Game, attribution: Attribution, doc_ids: list[DocId]) -> dict[str, Any]:
     instance = game.instance
     row_of = {doc_id: row for row, doc_id in enumerate(instance.doc_ids)}
     rows = [row_of[str(doc_id)] for doc_id in doc_ids]
     by_document = np.nan if attribution.by_document is None else attribution.by_document[:, rows]
+    if np.size(by_document) > _MOST_CELLS_IN_FULL:
+        by_document = _shortened(np.asarray(by_document))
     errors = np.nan if attribution.errors is None else attribution.errors
     scores = game.payoff.unmasked[rows]
     numbers = labelled(instance.terms, doc_ids, instance.words, scores, attribution.values, errors, by_document)
     if instance.unit == "signal":
         numbers["signals"] = pd.DataFrame(instance.values[rows], numbers["scores"].index, instance.terms)
     return {**numbers, "duels": _duels(game, attribution, dict(zip(rows, doc_ids))), "ranker_calls": game.calls}
+
+
+def _shortened(values: np.ndarray) -> np.ndarray:
+    """Digits far below any estimate's error would make up most of a saved file."""
+    fractions, exponents = np.frexp(values)
+    return np.ldexp(np.round(np.ldexp(fractions, _BITS_OF_A_LARGE_TABLE)), exponents - _BITS_OF_A_LARGE_TABLE)
 
 
 def _duels(
