@@ -5,7 +5,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rankshap.api import explain, explain_features
+    from rankshap.api import estimates, explain, explain_features, why_above
     from rankshap.changes import compare, try_edit
     from rankshap.datasets.embedded import example
     from rankshap.diagnosing import diagnose
@@ -24,17 +24,30 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "GREM", "Cancelled", "Document", "Explanation", "InputError", "Progress", "RankerError", "RankshapError", "Stack",
-    "compare", "example", "explain", "explain_features", "fidelity", "load", "make_ranker", "summarise",
-    "weighted_fidelity",
-    "Edit", "try_edit",
-    "Diagnosis", "diagnose", "load_diagnosis",
+    "Cancelled", "Diagnosis", "Document", "Edit", "Explanation", "GREM", "InputError", "Progress", "RankerError",
+    "RankshapError", "Stack", "compare", "diagnose", "estimates", "example", "explain", "explain_features", "fidelity",
+    "load", "load_diagnosis", "make_ranker", "summarise", "try_edit", "weighted_fidelity", "why_above",
 ]  # fmt: skip
 
-# Searched in this order, lightest first, so that importing the package or asking for help loads next to nothing.
-_HOMES = ("errors", "progress", "features.documents", "measures.grem", "rankers", "evaluation.metrics",
-          "results.comparisons", "explanation", "api", "datasets.embedded", "changes",
-          "diagnosis.saved", "diagnosing")  # fmt: skip
+# Each name's module is imported on its first use, so that importing the package or asking for help loads little.
+_HOMES = {
+    "api": ("estimates", "explain", "explain_features", "why_above"),
+    "changes": ("compare", "try_edit"),
+    "datasets.embedded": ("example",),
+    "diagnosing": ("diagnose",),
+    "diagnosis.result": ("Diagnosis",),
+    "diagnosis.saved": ("load_diagnosis",),
+    "edits.edit": ("Edit",),
+    "errors": ("Cancelled", "InputError", "RankerError", "RankshapError"),
+    "evaluation.metrics": ("fidelity", "weighted_fidelity"),
+    "explanation": ("Explanation", "load"),
+    "features.documents": ("Document",),
+    "measures.grem": ("GREM",),
+    "progress": ("Progress",),
+    "rankers": ("make_ranker",),
+    "rankers.stacks.stack": ("Stack",),
+    "results.comparisons": ("summarise",),
+}
 
 
 if not os.access(os.path.dirname(__file__), os.W_OK):
@@ -42,10 +55,9 @@ if not os.access(os.path.dirname(__file__), os.W_OK):
 
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:
-        for home in _HOMES:
-            if name in vars(module := importlib.import_module(f"{__name__}.{home}")):
-                return vars(module)[name]
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{home}"), name)
     raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
 
 

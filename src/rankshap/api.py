@@ -1,40 +1,29 @@
 """The library's door: from a query, documents and a ranker to an explanation."""
 
+import inspect
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from numbers import Integral
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rankshap import __version__
-from rankshap.errors import InputError
-from rankshap.explainers import Method, attribute, budget_for, find_explainer
-from rankshap.explainers.problem import Attribution, Settings
+from rankshap.asking import CONTENDERS, Question, Relevance, Request, grades_of
+from rankshap.explainers import Method
+from rankshap.explainers.problem import Settings
 from rankshap.explanation import Explanation
-from rankshap.features.analyzers import Analyzer, make_analyzer
+from rankshap.features.analyzers import Analyzer
 from rankshap.features.documents import DocId
-from rankshap.features.given import Documents, plain_id, read_documents
+from rankshap.features.given import Documents, plain_id
 from rankshap.features.table import TableInstance
 from rankshap.games.budget import TABLE_BUDGET
-from rankshap.games.build import Rules, Shortlist, best_of, list_game, table_game, whole_list
-from rankshap.games.game import Game
+from rankshap.games.build import Rules, table_game
 from rankshap.limits import check_limit
 from rankshap.measures.grem import GREM, make_measure
 from rankshap.progress import Progress, watching
-from rankshap.rankers import make_ranker
-from rankshap.rankers.base import Ranker
-from rankshap.rankers.stacks.stack import Stack
 from rankshap.rankers.tabular import TableRanker
-from rankshap.results.assembly import numbers_of, texts_of
-from rankshap.results.result import CUT_QUERY_NOTE
-
-CONTENDERS = 20  # `why_above` is answered in advance for every two of this many best documents
-
-Relevance = Iterable[float] | Mapping[Any, float]
+from rankshap.results.assembly import numbers_of
 
 
 def explain(
@@ -84,53 +73,42 @@ def explain(
         cancel: once this is set, the call raises `Cancelled` after the batch in hand.
         **options: go to the method, as in `method="exs", label="score"`.
     """
-    candidates = read_documents(documents, text_fields)
-    listed = whole_list(query, {str(document.id): document for document in candidates})
-    included = [str(doc_id) for doc_id in ([include] if isinstance(include, str | int) else include)]
-    grades = _grades(relevance, [document.id for document in candidates])
-    rules = Rules(make_analyzer(analyzer), mask_query, make_measure(measure), grades, by, CONTENDERS, included)
-    request = _Request(method, options, Settings(1 if budget is None else budget, seed, estimator, tolerance))
-    if size is not None and not (isinstance(size, Integral) and size >= 1):
-        raise InputError(f"the size must be a whole number of at least 1, not {size!r}")
-    check_limit("budget x documents", request.settings.budget * min(size or len(candidates), len(candidates)))
-    built = make_ranker(ranker)
-    if signal is not None:
-        if not isinstance(built, Stack):
-            raise InputError(f"only a stack has signals, and '{built.name}' is none")
-        built.signal(signal)
-    analyzer_name = analyzer if isinstance(analyzer, str) else getattr(rules.analyzer, "__name__", "custom")
+    return Question(**locals()).explanation()
 
-    def explain_shown(signal_name: str | None, ranks: dict[DocId, int]) -> Explanation:
-        by_ranker = built
-        by_rules = rules
-        if signal_name is not None:
-            assert isinstance(built, Stack)
-            by_ranker = built.signal(signal_name)
-            by_rules = replace(rules, by="words" if rules.by == "signals" else rules.by)
-        started = time.perf_counter()
-        game = list_game(listed, by_ranker, by_rules)
-        answered = request if budget is not None else request.with_default_budget(game)
-        attribution = answered.attribute(game)
-        provenance = {
-            **answered.provenance(attribution, by_rules, started),
-            "ranker": by_ranker.describe(),
-            "analyzer": analyzer_name,
-            "mask_query": by_rules.mask_query,
-            "by": by_rules.by,
-            "candidates": len(candidates),
-            "included": included,
-            "signal": signal_name,
-        }
-        texts = texts_of(game, listed, by_ranker, by_rules.mask_query)
-        notes = [*attribution.notes, *by_ranker.notes(query, listed.shown), *_cut_notes(texts, query)]
-        numbers = numbers_of(game, attribution, [document.id for document in listed.shown])
-        explanation = Explanation(**numbers, **texts, ranks=ranks, provenance=provenance, notes=notes)
-        return explanation.attached(game).among(listed.candidates, query, by_ranker)
 
-    with watching(progress, cancel):
-        listed, ranks = _shortlist(listed, built, size, included)
-        explanation = explain_shown(signal, ranks if signal is None else {})
-    return explanation.with_signals(lambda name: explain_shown(name, {})) if isinstance(built, Stack) else explanation
+def estimates(
+    query: str, documents: Documents, ranker: object, *, scores: Sequence[float] | None = None, **arguments: object
+) -> Iterator[Explanation]:
+    """Ever sharper explanations, each with its own errors. The last is the one that `explain` gives.
+
+    An early estimate uses the first of the last one's pairs, so it costs no ranker call. Where that cannot be, as
+    with a list ranker, an endpoint or a method that fits no surrogate, there is only one.
+
+    Args:
+        query, documents, ranker, **arguments: those of `explain`.
+        scores: the ranker's scores of the documents, if you have them. With `size`, they spare ranking all again.
+    """
+    return _question(query, documents, ranker, arguments).estimates(scores)
+
+
+def why_above(
+    query: str, documents: Documents, ranker: object, first: DocId, second: DocId, **arguments: object
+) -> pd.DataFrame:
+    """The table of `Explanation.why_above`, without explaining the rest of the list.
+
+    Args:
+        query, documents, ranker, **arguments: those of `explain`.
+        first: the id of the document that positive values put above.
+        second: the id of the other one.
+    """
+    return _question(query, documents, ranker, arguments).why_above(str(first), str(second))
+
+
+def _question(query: str, documents: Documents, ranker: object, arguments: Mapping[str, object]) -> Question:
+    """With the defaults of `explain`."""
+    bound = inspect.signature(explain).bind(query, documents, ranker, **arguments)
+    bound.apply_defaults()
+    return Question(**bound.arguments)
 
 
 def explain_features(
@@ -154,13 +132,13 @@ def explain_features(
     An absent feature takes its value from each row of `background` in turn, so a coalition costs one prediction
     for each document and background row.
     """
-    request = _Request(method, options, Settings(budget, seed, estimator, tolerance))
+    request = Request(method, options, Settings(budget, seed, estimator, tolerance))
     started = time.perf_counter()
     instance = TableInstance(rows, background)
     check_limit("budget x documents", budget * instance.n_documents * len(instance.background))
     built = TableRanker(ranker)
     doc_ids = [plain_id(doc_id) for doc_id in pd.DataFrame(rows).index]
-    rules = Rules(measure=make_measure(measure), relevance=_grades(relevance, doc_ids), contenders=CONTENDERS)
+    rules = Rules(measure=make_measure(measure), relevance=grades_of(relevance, doc_ids), contenders=CONTENDERS)
     with watching(progress, cancel):
         game = table_game(instance, built, rules)
         attribution = request.attribute(game)
@@ -174,76 +152,3 @@ def explain_features(
         notes=list(attribution.notes),
     )
     return explanation.attached(game)
-
-
-@dataclass(frozen=True)
-class _Request:
-    """Checked when it is made, before any ranker is loaded."""
-
-    method: Method
-    options: Mapping[str, Any]
-    settings: Settings
-
-    def __post_init__(self) -> None:
-        find_explainer(self.method, self.options)
-
-    def with_default_budget(self, game: Game) -> "_Request":
-        return replace(self, settings=replace(self.settings, budget=budget_for(game, self.method, self.settings)))
-
-    def attribute(self, game: Game) -> Attribution:
-        return attribute(game, self.method, self.settings, **self.options)
-
-    def provenance(self, attribution: Attribution, rules: Rules, started: float) -> dict[str, Any]:
-        return {
-            **asdict(self.settings),
-            "rankshap": __version__,
-            "method": getattr(self.method, "__name__", self.method),
-            "options": {name: value for name, value in self.options.items() if isinstance(value, str | int | float)},
-            "estimator": attribution.estimator,
-            "measure": rules.measure.describe(),
-            "relevance": "scores" if rules.relevance is None else "judgments",
-            "base_value": attribution.base_value,
-            "seconds": round(time.perf_counter() - started, 3),
-        }
-
-
-def _shortlist(
-    listed: Shortlist, ranker: Ranker, size: int | None, included: list[str]
-) -> tuple[Shortlist, dict[DocId, int]]:
-    """The documents to explain and, if they are not all of them, their ranks among all."""
-    count = len(listed.candidates)
-    if size is None or size >= count:
-        return best_of(listed, np.zeros(count), count, included), {}
-    scores = ranker.rank(listed.query, listed.candidates)
-    shortlist = best_of(listed, scores, size, included)
-    return shortlist, {each.id: 1 + int((scores > scores[each.position]).sum()) for each in shortlist.shown}
-
-
-def _cut_notes(texts: Mapping[str, Any], query: str) -> list[str]:
-    notes = []
-    if texts["cut_documents"]:
-        notes.append(f"The ranker reads only the start of {len(texts['cut_documents'])} of the documents.")
-    if texts["query"] != query:
-        notes.append(CUT_QUERY_NOTE)
-    return notes
-
-
-def _grades(relevance: Relevance | None, doc_ids: list[DocId]) -> dict[str, float] | None:
-    if relevance is None:
-        return None
-    if isinstance(relevance, str | bytes | pd.DataFrame) or not isinstance(relevance, Iterable):
-        raise InputError(f"relevance must be a list or a mapping from id, not {type(relevance).__name__}")
-    if hasattr(relevance, "items"):
-        grades = {str(doc_id): grade for doc_id, grade in relevance.items()}
-        if grades and grades.keys().isdisjoint(map(str, doc_ids)):
-            examples = f"compare '{next(iter(grades))}' with '{doc_ids[0]}'"
-            raise InputError(f"relevance and the documents share no id: {examples}")
-    else:
-        values = list(relevance)
-        if len(values) != len(doc_ids):
-            raise InputError(f"relevance has {len(values)} values for {len(doc_ids)} documents")
-        grades = dict(zip(map(str, doc_ids), values))
-    try:
-        return {doc_id: float(grade) for doc_id, grade in grades.items()}
-    except (TypeError, ValueError) as error:
-        raise InputError(f"every relevance must be a number: {error}") from error

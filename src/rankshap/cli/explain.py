@@ -6,12 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rankshap.api import explain
+from rankshap.api import explain, why_above
 from rankshap.benchmark.fingerprints import settings_digest
 from rankshap.cli import inputs, options
 from rankshap.cli.explain_pages import How, further_views, pages_among, view_folder, write_pages, write_site
 from rankshap.cli.inputs import Inputs, Listed
 from rankshap.cli.resume import Folder, digest
+from rankshap.cli.show import print_pair
 from rankshap.cli.summarise import report_summary
 from rankshap.errors import InputError
 from rankshap.explainers import find_method
@@ -43,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="for the pages, also explain by signals, by fields, by words and by each signal's words",
     )
+    parser.add_argument("--above", nargs=2, metavar=("A", "B"), help="only say why A is above B, which is quicker")
     parser.add_argument("--dry-run", action="store_true", help="only count the ranker calls or requests")
     parser.add_argument("--yes", action="store_true", help="call an endpoint without asking first")
     parser.add_argument("--max-requests", type=options.positive, help="stop before an endpoint gets more than this")
@@ -53,6 +55,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("give --output for one query or --out-dir for several, not both")
     if arguments.drill_down and not (arguments.out_dir or pages_among(arguments.output) or arguments.dry_run):
         raise InputError("--drill-down adds to the pages, so it needs --out-dir or an --output that ends in .html")
+    if arguments.above and (arguments.out_dir or arguments.output):
+        raise InputError("--above only prints. For a page or a file, explain the list with --include A B")
     options.check_outputs(arguments.output)
     given = Inputs(arguments)
     lists = given.lists(arguments.query_id)
@@ -64,6 +68,8 @@ def run(arguments: argparse.Namespace) -> None:
     job = _Job(arguments, given, lists.values())
     if arguments.dry_run:
         print(job.cost(job.tasks(lists)))
+    elif arguments.above:
+        _explain_pair(*next(iter(lists.items())), job)
     elif arguments.out_dir is None:
         _explain_one(*next(iter(lists.items())), job)
     else:
@@ -177,6 +183,14 @@ def _explain_one(query_id: str, listed: Listed, job: _Job) -> None:
     options.deliver(results[0], [path for path in job.arguments.output if path not in pages])
     if pages:
         write_pages(pages, results, query_id, job.arguments, job.given)
+
+
+def _explain_pair(query_id: str, listed: Listed, job: _Job) -> None:
+    first, second = job.arguments.above
+    job.confirm(job.tasks({query_id: listed}))
+    with progress_bar("Explaining") as report:
+        frame = why_above(listed.query, listed.documents, job.ranker, first, second, **job.how, progress=report)
+    print_pair(first, second, frame)
 
 
 def _explain_into(out_dir: Path, lists: dict[str, Listed], job: _Job) -> None:

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Mapping
 from pathlib import Path
 
+import pandas as pd
 from rich.console import Console
 from rich.text import Text
 
@@ -78,8 +79,7 @@ def run(arguments: argparse.Namespace) -> None:
     ranker, candidates = _origin(arguments, explanation)
     if arguments.above:
         first, second = arguments.above
-        frame = explanation.why_above(first, second, ranker, candidates)
-        console.print(Text(printable(f"Positive values put {first} above {second}:")), bar_table(frame.head(_SHOWN)))
+        print_pair(first, second, explanation.why_above(first, second, ranker, candidates))
     elif arguments.swap:
         upper, lower = arguments.swap
         most = arguments.most_edits
@@ -161,3 +161,8 @@ def _candidates(given: Inputs, explanation: Explanation) -> dict[str, str] | Non
         if explained <= documents.keys():
             return documents
     return None
+
+
+def print_pair(first: str, second: str, terms: pd.DataFrame) -> None:
+    heading = Text(printable(f"Positive values put {first} above {second}:"))
+    Console(highlight=False).print(heading, bar_table(terms.head(_SHOWN)))

@@ -9,7 +9,7 @@ from rankshap.estimators.game import Estimate, Estimator, Game
 from rankshap.estimators.kernel import kernel
 from rankshap.estimators.noise import with_noise_in_errors
 from rankshap.estimators.permutation import affordable_pairs, permutation, walks
-from rankshap.games.budget import is_exact_within
+from rankshap.games.budget import LARGEST_TRAINING_BUDGET, is_exact_within
 from rankshap.games.memory import Arrays
 from rankshap.registry import resolve
 
@@ -30,23 +30,39 @@ _EQUATIONS_PER_FEATURE_IN_FIRST_TRY = 4
 
 
 def auto(game: Game, budget: int, seed: int) -> Estimate:
-    """The route depends on the budget, the sizes and the kind of ranker, so a seed gives one answer."""
-    instance, scorer = game.instance, game.worlds[0]
-    if not scorer.by_pair:
+    return _route(game, budget)(game, budget, seed)
+
+
+def _route(game: Game, budget: int) -> Estimator:
+    """It depends on the budget, the sizes and the kind of ranker, so a seed gives one answer."""
+    instance = game.instance
+    if not game.worlds[0].by_pair:
         # With few features, unbiased regression is about as good as a surrogate that sees only orders.
-        if instance.unit != "word" or budget >= instance.n_features**2:
-            return kernel(game, budget, seed)
-        return _find("surrogate")(game, budget, seed)
+        return kernel if instance.unit != "word" or budget >= instance.n_features**2 else _find("surrogate")
     fewest_pairs = _FEWEST_PAIRS if budget <= _LARGEST_QUICK_FIT else 1
     if instance.unit != "word" or (game.cheap and affordable_pairs(game, budget) >= fewest_pairs):
-        return permutation(game, budget, seed)
+        return permutation
     distinct_pairs = np.exp2(instance.sizes.clip(max=60)).sum()
-    if all(part.caches for part in scorer.metered()) and distinct_pairs <= budget * instance.n_documents:
-        # Every masked pair there is fits in the budget, and the cache serves all repeats.
-        if instance.n_features <= _MOST_FEATURES_FROM_CACHE:
-            return exact(game, 2**instance.n_features)
-        return walks(game, max(_PAIRS_FROM_CACHE, affordable_pairs(game, budget)), seed)
-    return _find("surrogate")(game, budget, seed)
+    return _from_cache if _caches(game) and distinct_pairs <= budget * instance.n_documents else _find("surrogate")
+
+
+def _from_cache(game: Game, budget: int, seed: int) -> Estimate:
+    """Every masked pair there is fits in the budget, and the cache serves all repeats."""
+    if game.instance.n_features <= _MOST_FEATURES_FROM_CACHE:
+        return exact(game, 2**game.instance.n_features)
+    return walks(game, max(_PAIRS_FROM_CACHE, affordable_pairs(game, budget)), seed)
+
+
+def _caches(game: Game) -> bool:
+    return all(part.caches for part in game.worlds[0].metered())
+
+
+def can_be_refined(game: Game, estimator: str, budget: int) -> bool:
+    """Whether an estimate with a smaller budget can take its calls from this one's, which then gets them for free."""
+    if is_exact_within(game.instance.n_features, budget) or budget > LARGEST_TRAINING_BUDGET:
+        return False
+    run = _route(game, budget) if estimator == "auto" else _find(estimator)
+    return run is _find("surrogate") and game.worlds[0].by_pair and _caches(game)
 
 
 def _find(estimator: str) -> Estimator:

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from rankshap.errors import InputError, OverBudget, Unsupported
+from rankshap.estimators import can_be_refined
 from rankshap.explainers.problem import Attribution, Settings, nothing_to_explain
 from rankshap.explainers.traits import traits_of
-from rankshap.games.budget import default_budget, has_an_order, held_to
+from rankshap.games.budget import SMALLEST_CALIBRATED_BUDGET, default_budget, has_an_order, held_to
 from rankshap.games.game import Game
 from rankshap.registry import check_options, resolve
 
@@ -29,6 +30,7 @@ EXPLAINERS = {
     "query-terms": f"{__name__}.controls:query_terms",
     "order-fit": f"{__name__}.controls:order_fit",
 }
+_EARLY_SHARES = (64, 8, 3)  # each early estimate has one in so many of the calls
 Method = str | Callable[..., Any]
 
 
@@ -50,6 +52,18 @@ def budget_for(game: Game, method: Method, settings: Settings) -> int:
     """The default budget of this method on this game."""
     estimates = traits_of(find_method(method)).estimates
     return default_budget(game, settings.estimator if estimates else None, settings.tolerance)
+
+
+def early_budgets(game: Game, method: Method, settings: Settings) -> list[int]:
+    """Those of the estimates that can be taken on the way to this one, from the first of its own ranker calls."""
+    takes_estimator = traits_of(find_method(method)).estimates and settings.tolerance is None
+    if not (takes_estimator and has_an_order(game)) or game.cheap or (game.ranker and game.ranker.traits.paid):
+        return []
+    with held_to(game, settings.budget) as left:
+        if not can_be_refined(game, settings.estimator, left):
+            return []
+    budgets = (settings.budget // share for share in _EARLY_SHARES)
+    return [budget for budget in budgets if budget >= SMALLEST_CALIBRATED_BUDGET]
 
 
 def attribute(game: Game, method: Method, settings: Settings, **options: Any) -> Attribution:

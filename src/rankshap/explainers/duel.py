@@ -5,7 +5,7 @@ import pandas as pd
 
 from rankshap.estimators import estimate
 from rankshap.features.instance import Instance
-from rankshap.games.budget import held_to
+from rankshap.games.budget import PAIR_BUDGET, default_budget, held_to
 from rankshap.games.build import variant
 from rankshap.games.game import Game
 from rankshap.measures.payoff import GREM_COLUMN, Payoff
@@ -23,6 +23,13 @@ class _Two(PairScorer):
     def score(self, documents: np.ndarray, masks: np.ndarray, draft: bool = False) -> np.ndarray:
         widened = np.pad(masks, ((0, 0), (0, self._width - masks.shape[1])))
         return self._whole.score(self._documents[documents], widened, draft)
+
+
+def duel_budget(whole: Game) -> int:
+    """The default. Two documents scored alone need fewer calls each than a whole list, whose order has more to it."""
+    usual = default_budget(whole, "auto", None)
+    is_alone = isinstance(whole.worlds[0], PairScorer) and whole.instance.unit == "word" and not whole.cheap
+    return PAIR_BUDGET if is_alone else usual
 
 
 def duel(whole: Game, first: int, second: int, budget: int, seed: int) -> tuple[pd.Series, pd.Series]:

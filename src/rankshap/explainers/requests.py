@@ -8,10 +8,15 @@ import numpy as np
 
 from rankshap.errors import InputError
 from rankshap.estimators.surrogate.design import pairs_per_query
-from rankshap.estimators.surrogate.of_pairs import LARGEST_TRAINING_BUDGET
 from rankshap.explainers.traits import ExplainerTraits
 from rankshap.features.analyzers import Analyzer, words
-from rankshap.games.budget import MOST_PROBES, SMALLEST_PROBED_BUDGET, is_exact_within, usual_budget
+from rankshap.games.budget import (
+    LARGEST_TRAINING_BUDGET,
+    MOST_PROBES,
+    SMALLEST_PROBED_BUDGET,
+    is_exact_within,
+    usual_budget,
+)
 from rankshap.rankers import ranker_of_entry, traits_of_entry
 from rankshap.rankers.base import Ranker, Traits
 from rankshap.rankers.endpoint.cutting import is_long, most_cutting_requests

@@ -16,9 +16,12 @@ from rankshap.rankers.agreement import differ
 from rankshap.rankers.scorers import Cost
 
 SURROGATE_BUDGET = 250
+PAIR_BUDGET = 200
 LIST_BUDGET = 500
 TABLE_BUDGET = 500
 PAPER_BUDGET = 5000
+SMALLEST_CALIBRATED_BUDGET = 30  # of a surrogate of pairs
+LARGEST_TRAINING_BUDGET = 5000  # past it, real walks correct the surrogate
 _COMPUTED_PAIRS = 2_000_000
 _MOST_FEATURES_SOLVED_EXACTLY = 10  # for signals and fields
 _REPEATS_OF_A_NOISY_RANKER = 3

@@ -22,6 +22,7 @@ class Game:
         cost: of the ranker's calls.
         noise: the standard deviation of a score from call to call. It is known once the budget is settled.
         memory: work that explainers share, if they do.
+        later_calls: how many more pairs a later estimate will have. An early one takes the first of that one's pairs.
     """
 
     def __init__(
@@ -41,6 +42,7 @@ class Game:
         self.probing_calls: int | None = None
         self.memory: Memory | None = None
         self.allowance: int | None = None
+        self.later_calls = 0
         self._bind = bind
         self._load_ranker = load_ranker
         self._worlds: list[Scorer] = []

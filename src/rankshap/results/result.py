@@ -75,9 +75,14 @@ class Result:
         return by_name[str(doc_id)]
 
     def _table(self, values: pd.Series, errors: pd.Series | None = None) -> pd.DataFrame:
-        frame = pd.DataFrame({"word": self.words[values.index], "attribution": values}).rename_axis("term")
-        frame = frame if errors is None else frame.assign(standard_error=errors)
-        return frame.iloc[np.argsort(-values.abs().to_numpy(), kind="stable")]
+        return table_of_terms(self.words, values, errors)
+
+
+def table_of_terms(words: pd.Series, values: pd.Series, errors: pd.Series | None = None) -> pd.DataFrame:
+    """One row for each term of `values`, largest effect first."""
+    frame = pd.DataFrame({"word": words[values.index], "attribution": values}).rename_axis("term")
+    frame = frame if errors is None else frame.assign(standard_error=errors)
+    return frame.iloc[np.argsort(-values.abs().to_numpy(), kind="stable")]
 
 
 def labelled(

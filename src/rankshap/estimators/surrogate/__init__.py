@@ -4,9 +4,10 @@ from rankshap.errors import InputError, Unsupported
 from rankshap.estimators.game import Estimate, Game
 from rankshap.estimators.surrogate.of_lists import surrogate_of_lists
 from rankshap.estimators.surrogate.of_pairs import surrogate_of_pairs
+from rankshap.games.budget import SMALLEST_CALIBRATED_BUDGET
 
 _SMALLEST_BUDGET = 3
-_SMALLEST_CALIBRATED_BUDGET = 100
+_SMALLEST_CALIBRATED_FOR_LISTS = 100
 
 
 def surrogate(game: Game, budget: int, seed: int) -> Estimate:
@@ -18,6 +19,7 @@ def surrogate(game: Game, budget: int, seed: int) -> Estimate:
         raise InputError(f"the budget must leave at least {_SMALLEST_BUDGET} coalitions to score, not {budget}")
     route = surrogate_of_pairs if game.worlds[0].by_pair else surrogate_of_lists
     found = route(game, budget, seed)
-    if budget + game.probing_coalitions < _SMALLEST_CALIBRATED_BUDGET:
-        found.notes = (f"Below a budget of {_SMALLEST_CALIBRATED_BUDGET}, the errors are a rough guide only.",)
+    smallest = SMALLEST_CALIBRATED_BUDGET if route is surrogate_of_pairs else _SMALLEST_CALIBRATED_FOR_LISTS
+    if budget + game.probing_coalitions < smallest:
+        found.notes = (f"Below a budget of {smallest}, the errors are a rough guide only.",)
     return found

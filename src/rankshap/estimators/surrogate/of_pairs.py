@@ -6,20 +6,19 @@ import numpy as np
 
 from rankshap.estimators.game import Estimate, Game, Moments
 from rankshap.estimators.permutation import affordable_pairs, antithetic_orders, mean_contributions, replicate_sizes
+from rankshap.estimators.surrogate.design import TERMS_IN_A_PASSAGE
 from rankshap.estimators.surrogate.ensemble import MEMBERS, each_member, pairs_of_walks
 from rankshap.estimators.surrogate.stand_in import Evidence
 from rankshap.features.instance import Instance
-from rankshap.games.budget import SURROGATE_BUDGET
+from rankshap.games.budget import LARGEST_TRAINING_BUDGET, SURROGATE_BUDGET
 from rankshap.rankers.scorers import Cost, PairScorer, Scorer, Walker
 from rankshap.rankers.stacks.scorer import StackScorer
 
-LARGEST_TRAINING_BUDGET = 5000
 _FEWEST_CORRECTING_PAIRS = 16
 # Tuned on TinyBERT: the first three on DL 2019, and the last two on TIME's articles.
 _SPREADS = 1.25
 _SPREADS_RANGE = (1.15, 2.0)
 _BUDGET_POWER = 0.12
-_TERMS_IN_A_PASSAGE = 60
 _LENGTH_POWER = 0.4
 
 Fit = Callable[[np.random.Generator], Walker]
@@ -68,7 +67,7 @@ def _calibration(budget: int, instance: Instance) -> float:
     """Members differ where the evidence leaves the ranker open. The error is this multiple of their spread."""
     for_budget = np.clip(_SPREADS * (SURROGATE_BUDGET / budget) ** _BUDGET_POWER, *_SPREADS_RANGE)
     # In a long document each term is seen too seldom, and there the members all fall back on the same guess.
-    for_length = max(instance.sizes.mean() / _TERMS_IN_A_PASSAGE, 1) ** _LENGTH_POWER
+    for_length = max(instance.sizes.mean() / TERMS_IN_A_PASSAGE, 1) ** _LENGTH_POWER
     return float(for_budget * for_length)
 
 

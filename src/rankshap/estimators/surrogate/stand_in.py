@@ -29,7 +29,8 @@ class Evidence:
             empty, unmasked = game.empty_scores[0], game.payoff.unmasked
         else:
             empty, unmasked = scorer.score_coalitions(instance, ends)
-        documents, masks, draws = training_pairs(instance, game.payoff.gains, count, seed)
+        drawn = training_pairs(instance, game.payoff.gains, count + game.later_calls, seed)
+        documents, masks, draws = (part[:count] for part in drawn)
         if scorer.pairs_per_request:
             spent = scorer.requests_for_cutting if isinstance(scorer, CachingScorer) else 0
             size = pairs_per_query(count, instance.shared, scorer.pairs_per_request, spent)

@@ -1,0 +1,240 @@
+"""One call of the library, from its arguments to its game and its explanations."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankshap import __version__
+from rankshap.errors import InputError
+from rankshap.explainers import Method, attribute, budget_for, early_budgets, find_explainer
+from rankshap.explainers.duel import duel, duel_budget
+from rankshap.explainers.problem import Attribution, Settings
+from rankshap.explanation import Explanation
+from rankshap.features.analyzers import Analyzer, make_analyzer
+from rankshap.features.documents import DocId
+from rankshap.features.given import Documents, read_documents
+from rankshap.games.build import Rules, Shortlist, best_of, list_game, whole_list
+from rankshap.games.game import Game
+from rankshap.limits import check_limit
+from rankshap.measures.grem import GREM, make_measure
+from rankshap.progress import Progress, watching
+from rankshap.rankers import make_ranker
+from rankshap.rankers.base import Ranker, checked_scores
+from rankshap.rankers.stacks.stack import Stack
+from rankshap.results.assembly import numbers_of, texts_of
+from rankshap.results.result import CUT_QUERY_NOTE, table_of_terms
+
+CONTENDERS = 20  # `why_above` is answered in advance for every two of this many best documents
+
+Relevance = Iterable[float] | Mapping[Any, float]
+
+
+@dataclass
+class Question:
+    """The arguments of `explain`. They are checked when it is made, before any ranker is loaded."""
+
+    query: str
+    documents: Documents
+    ranker: object
+    method: Method
+    budget: int | None
+    seed: int
+    analyzer: Analyzer | str | None
+    by: str
+    signal: str | None
+    size: int | None
+    include: Iterable[DocId]
+    text_fields: Sequence[str] | None
+    estimator: str
+    measure: GREM | str
+    relevance: Relevance | None
+    tolerance: float | None
+    mask_query: bool
+    progress: Callable[[Progress], object] | None
+    cancel: threading.Event | None
+    options: Mapping[str, object]
+
+    def __post_init__(self) -> None:
+        candidates = read_documents(self.documents, self.text_fields)
+        self.whole = whole_list(self.query, {str(document.id): document for document in candidates})
+        include = [self.include] if isinstance(self.include, str | int) else self.include
+        self.included = list(map(str, include))
+        grades = grades_of(self.relevance, [document.id for document in candidates])
+        analyzer = make_analyzer(self.analyzer)
+        measure = make_measure(self.measure)
+        self.rules = Rules(analyzer, self.mask_query, measure, grades, self.by, CONTENDERS, self.included)
+        settings = Settings(1 if self.budget is None else self.budget, self.seed, self.estimator, self.tolerance)
+        self.request = Request(self.method, self.options, settings)
+        if self.size is not None and not (isinstance(self.size, Integral) and self.size >= 1):
+            raise InputError(f"the size must be a whole number of at least 1, not {self.size!r}")
+        check_limit("budget x documents", settings.budget * min(self.size or len(candidates), len(candidates)))
+        self.built = make_ranker(self.ranker)
+        self._explained(self.signal)
+
+    def explanation(self) -> Explanation:
+        with watching(self.progress, self.cancel):
+            listed, ranks = _shortlist(self.whole, self.built, self.size, self.included)
+            return self._answer(self._played(listed, ranks, self.signal))
+
+    def estimates(self, scores: Sequence[float] | None) -> Iterator[Explanation]:
+        with watching(self.progress, self.cancel):
+            listed, ranks = _shortlist(self.whole, self.built, self.size, self.included, scores)
+            played = self._played(listed, ranks, self.signal)
+            budgets = early_budgets(played.game, self.method, played.request.settings)
+        last = played.request.settings.budget
+        for budget in [*budgets, last]:
+            played.game.later_calls = (last - budget) * len(listed.shown)
+            with watching(self.progress, self.cancel):  # which must not reach the caller's own code
+                explanation = self._answer(replace(played, request=played.request.with_budget(budget)))
+            played.game.later_calls = 0
+            yield explanation
+
+    def why_above(self, first: str, second: str) -> pd.DataFrame:
+        if first == second:
+            raise InputError("choose two different documents")
+        ranker, rules = self._explained(self.signal)
+        with watching(self.progress, self.cancel):
+            if ranker.traits.pointwise and rules.by == "words":
+                listed = best_of(self.whole, np.zeros(len(self.whole.candidates)), 0, [first, second])
+            else:
+                listed, _ = _shortlist(self.whole, self.built, self.size, [*self.included, first, second])
+            game = list_game(listed, ranker, rules)
+            pair = [game.instance.doc_ids.index(doc_id) for doc_id in (first, second)]
+            budget = self.budget or duel_budget(game)
+            values, errors = duel(game, pair[0], pair[1], budget, self.seed)
+        return table_of_terms(pd.Series(game.instance.words, game.instance.terms, object), values, errors)
+
+    def _explained(self, signal: str | None) -> tuple[Ranker, Rules]:
+        if signal is None:
+            return self.built, self.rules
+        if not isinstance(self.built, Stack):
+            raise InputError(f"only a stack has signals, and '{self.built.name}' is none")
+        return self.built.signal(signal), replace(self.rules, by="words" if self.by == "signals" else self.by)
+
+    def _played(self, listed: Shortlist, ranks: dict[DocId, int], signal: str | None) -> "_Played":
+        ranker, rules = self._explained(signal)
+        started = time.perf_counter()
+        game = list_game(listed, ranker, rules)
+        request = self.request
+        if self.budget is None:
+            request = request.with_budget(budget_for(game, self.method, request.settings))
+        return _Played(listed, ranks if signal is None else {}, signal, game, request, started)
+
+    def _answer(self, played: "_Played") -> Explanation:
+        game = played.game
+        listed = played.listed
+        ranker, rules = self._explained(played.signal)
+        attribution = played.request.attribute(game)
+        is_named = isinstance(self.analyzer, str)
+        provenance = {
+            **played.request.provenance(attribution, rules, played.started),
+            "ranker": ranker.describe(),
+            "analyzer": self.analyzer if is_named else getattr(rules.analyzer, "__name__", "custom"),
+            "mask_query": rules.mask_query,
+            "by": rules.by,
+            "candidates": len(listed.candidates),
+            "included": self.included,
+            "signal": played.signal,
+        }
+        texts = texts_of(game, listed, ranker, rules.mask_query)
+        notes = [*attribution.notes, *ranker.notes(self.query, listed.shown), *_cut_notes(texts, self.query)]
+        numbers = numbers_of(game, attribution, [document.id for document in listed.shown])
+        explanation = Explanation(**numbers, **texts, ranks=played.ranks, provenance=provenance, notes=notes)
+        explanation.attached(game).among(listed.candidates, self.query, ranker)
+        if isinstance(self.built, Stack):
+            explanation.with_signals(lambda name: self._answer(self._played(listed, {}, name)))
+        return explanation
+
+
+@dataclass(frozen=True)
+class _Played:
+    """A question's game, with its budget settled."""
+
+    listed: Shortlist
+    ranks: dict[DocId, int]
+    signal: str | None
+    game: Game
+    request: "Request"
+    started: float
+
+
+@dataclass(frozen=True)
+class Request:
+    """Checked when it is made, before any ranker is loaded."""
+
+    method: Method
+    options: Mapping[str, Any]
+    settings: Settings
+
+    def __post_init__(self) -> None:
+        find_explainer(self.method, self.options)
+
+    def with_budget(self, budget: int) -> "Request":
+        return replace(self, settings=replace(self.settings, budget=budget))
+
+    def attribute(self, game: Game) -> Attribution:
+        return attribute(game, self.method, self.settings, **self.options)
+
+    def provenance(self, attribution: Attribution, rules: Rules, started: float) -> dict[str, Any]:
+        return {
+            **asdict(self.settings),
+            "rankshap": __version__,
+            "method": getattr(self.method, "__name__", self.method),
+            "options": {name: value for name, value in self.options.items() if isinstance(value, str | int | float)},
+            "estimator": attribution.estimator,
+            "measure": rules.measure.describe(),
+            "relevance": "scores" if rules.relevance is None else "judgments",
+            "base_value": attribution.base_value,
+            "seconds": round(time.perf_counter() - started, 3),
+        }
+
+
+def _shortlist(
+    listed: Shortlist, ranker: Ranker, size: int | None, included: list[str], known: Sequence[float] | None = None
+) -> tuple[Shortlist, dict[DocId, int]]:
+    """The documents to explain and, if they are not all of them, their ranks among all."""
+    count = len(listed.candidates)
+    if size is None or size >= count:
+        return best_of(listed, np.zeros(count), count, included), {}
+    if known is None:
+        scores = ranker.rank(listed.query, listed.candidates)
+    else:
+        scores = checked_scores(ranker.name, known, count, listed.candidates.__getitem__)
+    shortlist = best_of(listed, scores, size, included)
+    return shortlist, {each.id: 1 + int((scores > scores[each.position]).sum()) for each in shortlist.shown}
+
+
+def _cut_notes(texts: Mapping[str, Any], query: str) -> list[str]:
+    notes = []
+    if texts["cut_documents"]:
+        notes.append(f"The ranker reads only the start of {len(texts['cut_documents'])} of the documents.")
+    if texts["query"] != query:
+        notes.append(CUT_QUERY_NOTE)
+    return notes
+
+
+def grades_of(relevance: Relevance | None, doc_ids: list[DocId]) -> dict[str, float] | None:
+    if relevance is None:
+        return None
+    if isinstance(relevance, str | bytes | pd.DataFrame) or not isinstance(relevance, Iterable):
+        raise InputError(f"relevance must be a list or a mapping from id, not {type(relevance).__name__}")
+    if hasattr(relevance, "items"):
+        grades = {str(doc_id): grade for doc_id, grade in relevance.items()}
+        if grades and grades.keys().isdisjoint(map(str, doc_ids)):
+            examples = f"compare '{next(iter(grades))}' with '{doc_ids[0]}'"
+            raise InputError(f"relevance and the documents share no id: {examples}")
+    else:
+        values = list(relevance)
+        if len(values) != len(doc_ids):
+            raise InputError(f"relevance has {len(values)} values for {len(doc_ids)} documents")
+        grades = dict(zip(map(str, doc_ids), values))
+    try:
+        return {doc_id: float(grade) for doc_id, grade in grades.items()}
+    except (TypeError, ValueError) as error:
+        raise InputError(f"every relevance must be a number: {error}") from error
