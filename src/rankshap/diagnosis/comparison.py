@@ -246,7 +246,7 @@ def _flipped(pairs: list[PairRecord], scores: Mapping[str, float]) -> PairRecord
 
 def _settings(described: Mapping[str, Any], path: str = "") -> dict[str, object]:
     """Without a stack's name and rule, which the name of the whole ranker shows."""
-    found = {}
+    found: dict[str, object] = {}
     for name, value in described.items():
         if isinstance(value, Mapping):
             found |= _settings(value, path if name == "signals" else f"{path}{name}.")
