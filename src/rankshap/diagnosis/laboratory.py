@@ -51,7 +51,7 @@ def hold_out(queries: Collection[RankedQuery], seed: int) -> None:
 
 @dataclass
 class Laboratory:
-    """Tries remedies, and remembers each outcome under `key`, which stands for the whole run and its seed."""
+    """Tries remedies, and remembers each outcome under `key`, which stands for the lists, the split and the seed."""
 
     run: JudgedRun
     queries: dict[str, RankedQuery]

@@ -83,7 +83,8 @@ def _ranked(run: JudgedRun, plan: Plan, journal: Journal, report: Report | None)
         ranked = lists[query_id] = scoring.scored(run.lists[query_id])
         queries[query_id] = measured(query_id, ranked, run.qrels.get(query_id, {}), plan.metric, journal)
     hold_out(queries.values(), int(plan.seed))
-    key = digest({key: list_key(ranked) for key, ranked in lists.items()}, run.qrels, plan.seed, plan.metric.name)
+    split = {query_id: (list_key(ranked), queries[query_id].held_out) for query_id, ranked in lists.items()}
+    key = digest(split, int(plan.seed))
     return Laboratory(replace(run, lists=lists), queries, plan.metric, int(plan.seed), journal, key.hex())
 
 
