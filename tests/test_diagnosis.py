@@ -20,6 +20,7 @@ from rankshap.evaluation.judged import paired_change
 from rankshap.rankers.base import Alternative, Traits
 from rankshap.rankers.pairs import PairRanker
 from rankshap.rankers.scorers import Cost
+from rankshap.views.diagnosis_text import diagnosis_text
 
 FILLER = "lake hill road barn mill gate pond wood".split()
 SPAM = ["cheap", "bonus", "hurry"]
@@ -316,7 +317,9 @@ def test_a_folder_in_use_or_with_the_users_files_is_refused(tmp_path):
         ({"dataset": {"q": ("text", [])}}, "query 'q': there are no documents"),
         ({"judgments": {"other": {"a": 1}}}, "share no query id"),
         ({"judgments": {"q": {"other": 1}}}, "share no id"),
-        ({"judgments": {"q": {"a": 0.5}}}, "whole grades"),
+        ({"judgments": {"q": {"a": 0.5}}}, "has 0.5 for query 'q'"),
+        ({"judgments": {"q": {"a": 0}}}, "no document that nDCG@10 counts"),
+        ({"judgments": 3}, "judgments are"),
         ({"judgments": {"q": {"a": "good"}}}, "judgments are"),
         ({"query_ids": ["x"]}, "query id"),
         ({"metric": "ndgc"}, "cannot compute the metric"),
@@ -332,10 +335,21 @@ def test_bad_input_is_named(arguments, message):
 
 
 def test_odd_lists_and_texts_that_a_spreadsheet_would_run(tmp_path):
-    lists = {f"={at}": (query, ["", "", "=1+1 東京"][: 1 + at % 3]) for at, query in enumerate(["", *"@abcdefgh"])}
+    lists = {
+        f"={at}": (query, ["", "", "=1+1 東京"][: 1 + at % 3])
+        for at, query in enumerate(["", *"@abcdefgh"])
+    }
     diagnosis = rankshap.diagnose(lists, "bm25", {key: {0: 1} for key in list(lists)[1:]}, out_dir=tmp_path)
     assert diagnosis.notes[0] == "1 of the 10 queries have no judgments."
     assert "'=1,'@," in (tmp_path / "queries.csv").read_text()
+
+
+def test_a_ranker_that_cannot_tell_documents_apart_and_judgments_in_a_table():
+    qrels = pd.DataFrame({"qid": [7, 7], "docno": ["a", "b"], "label": [1, 0]})
+    diagnosis = rankshap.diagnose({7: ("cat \ud83d", {"a": "dog", "b": "hen"})}, "bm25", qrels)
+    assert "b (rank 1, grade 0) ties with a (rank 2, grade 1)" in diagnosis_text(diagnosis)
+    assert diagnosis.queries_table()["query"][0] == "cat \ud83d"
+    assert "every candidate the same score" in diagnosis.notes[0]
 
 
 def test_the_command(cli, tmp_path):

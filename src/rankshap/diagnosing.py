@@ -44,8 +44,8 @@ def diagnose(
         dataset: a collection's name, folder or ir_datasets id, or a mapping from query id to `(query, documents)`.
             The documents are in any form that `explain` takes.
         ranker: anything that `make_ranker` takes, or a `Stack`.
-        judgments: a qrels file, or grades by query id and document id. By default, the collection's own. With none,
-            or with `{}`, only what the ranker leans on is reported.
+        judgments: a qrels file, grades by query id and document id, or the qrels of PyTerrier or ir_datasets. By
+            default, the collection's own. With none, or with `{}`, only what the ranker leans on is reported.
         out_dir: gets the pages, the tables and the training triples. An interrupted call resumes from it.
         depth: how many candidates of each query are ranked: by default 100 of a collection's, and all of a mapping's.
         query_ids: only these queries.

@@ -5,7 +5,10 @@ from dataclasses import dataclass, replace
 from math import ceil, inf
 from numbers import Integral, Real
 
+import numpy as np
+
 from rankshap import __version__
+from rankshap.datasets.trec import Qrels
 from rankshap.diagnosis.comparison_records import PairRecord, QueryRecord, RunRecord, record_query
 from rankshap.diagnosis.confirming import Verdicts, confirm
 from rankshap.diagnosis.journal import Journal
@@ -52,6 +55,7 @@ class Plan:
 
 def diagnosed(run: JudgedRun, plan: Plan, journal: Journal, report: Report | None = None) -> Diagnosis:
     started = time.perf_counter()
+    _check_judgments(run.qrels, plan.metric)
     lab = _ranked(run, plan, journal, report)
     diagnosis = Diagnosis(plan.metric.name, lab.queries)
     _explain_pairs(lab, diagnosis, plan, report)
@@ -73,6 +77,12 @@ def diagnosed(run: JudgedRun, plan: Plan, journal: Journal, report: Report | Non
         "seconds": round(time.perf_counter() - started, 3),
     }
     return diagnosis
+
+
+def _check_judgments(qrels: Qrels, metric: Metric) -> None:
+    """Before any ranking. Ranked by their own grades, the judged documents must be worth something."""
+    if qrels and not metric.by_query(qrels, qrels).any():
+        raise InputError(f"the judgments hold no document that {metric.name} counts as relevant")
 
 
 def _ranked(run: JudgedRun, plan: Plan, journal: Journal, report: Report | None) -> Laboratory:
@@ -138,6 +148,8 @@ def _notes(lab: Laboratory, verdicts: Verdicts) -> list[str]:
     judged = len(lab.run.qrels)
     if 0 < judged < len(lab.queries):
         notes.append(f"{len(lab.queries) - judged} of the {len(lab.queries)} queries have no judgments.")
+    if level := sum(len(query.scores) > 1 and not np.ptp(query.scores) for query in lab.queries.values()):
+        notes.append(f"In {level} queries the ranker gives every candidate the same score, so the ids set the order.")
     testing = [query_id for query_id in lab.held_out if query_id in lab.run.qrels or not judged]
     if len(testing) < _FEW_HELD_OUT_QUERIES:
         notes.append(f"With {len(testing)} held-out queries, only a very large effect can be confirmed.")

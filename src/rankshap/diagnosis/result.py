@@ -187,11 +187,11 @@ class Diagnosis:
     def queries_table(self) -> pd.DataFrame:
         """One row for each query, the largest loss first, with its costliest pair."""
         unjudged = [query for query in self.queries.values() if query.loss is None]
-        return pd.DataFrame([_query_row(query, self.metric) for query in [*self.judged, *unjudged]])
+        return _table([_query_row(query, self.metric) for query in [*self.judged, *unjudged]])
 
     def findings_table(self) -> pd.DataFrame:
         """One row for each confirmed finding, the most harmful first."""
-        return pd.DataFrame(list(map(_finding_row, self.findings)), columns=list(FINDING_COLUMNS))
+        return _table(list(map(_finding_row, self.findings)), list(FINDING_COLUMNS))
 
     def triples(self) -> list[Triple]:
         """Training examples from the misranked pairs that were explained, or that a confirmed edit puts right.
@@ -209,6 +209,13 @@ class Diagnosis:
     def __repr__(self) -> str:
         metric = f"{self.metric} {self.value:.4f}" if self.judged else "no judgments"
         return f"<Diagnosis of {len(self.queries)} queries: {metric}, {len(self.findings)} findings>"
+
+
+def _table(rows: list[dict[str, object]], columns: list[str] | None = None) -> pd.DataFrame:
+    """Texts stay Python's own strings, since Arrow's cannot hold half an emoji."""
+    table = pd.DataFrame(rows, columns=columns, dtype=object)
+    numbers = {name: type(rows[0][name]) for name in table if rows and not isinstance(rows[0][name], str)}
+    return table.astype(numbers)
 
 
 def _query_row(query: RankedQuery, metric: str) -> dict[str, object]:

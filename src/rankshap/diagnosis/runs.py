@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
+from ir_measures.util import QrelsConverter
 
 from rankshap.datasets import NAMED, open_source
 from rankshap.datasets.collection import Collection
@@ -26,9 +27,10 @@ from rankshap.storage import PathLike
 
 DEFAULT_DEPTH = 100
 _MOST_IDS_NAMED = 20
+_PYTERRIER_COLUMNS = {"qid": "query_id", "docno": "doc_id", "label": "relevance"}
 
 Dataset: TypeAlias = PathLike | Source | Collection | Mapping[Any, tuple[str, Documents]]
-Judgments: TypeAlias = PathLike | Mapping[Any, Mapping[Any, float]]
+Judgments: TypeAlias = PathLike | Mapping[Any, Mapping[Any, float]] | pd.DataFrame | Iterable[tuple[object, ...]]
 
 
 @dataclass(frozen=True)
@@ -122,15 +124,16 @@ def _index_of(lists: Iterable[list[Document]]) -> Index:
 def _read_judgments(judgments: Judgments) -> Qrels:
     if isinstance(judgments, str | os.PathLike):
         return read_qrels(judgments)
-    if not isinstance(judgments, Mapping):
-        raise InputError(f"judgments are a file, or grades by query id and document id, not {type(judgments).__name__}")
+    if isinstance(judgments, pd.DataFrame):
+        judgments = judgments.rename(columns=_PYTERRIER_COLUMNS)
     try:
+        by_query = judgments if isinstance(judgments, Mapping) else QrelsConverter(judgments).as_dict_of_dict()
         return {
             str(query_id): {str(doc_id): float(grade) for doc_id, grade in grades.items() if not pd.isna(grade)}
-            for query_id, grades in judgments.items()
+            for query_id, grades in by_query.items()
         }
     except (AttributeError, TypeError, ValueError) as error:
-        raise InputError(f"judgments are a file, or grades by query id and document id: {error}") from error
+        raise InputError(f"judgments are a file, a table, or grades by query id and document id: {error}") from error
 
 
 def _checked(qrels: Qrels, lists: Mapping[str, tuple[str, list[Document]]]) -> Qrels:

@@ -2,13 +2,22 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from rankshap.diagnosis.result import LOSS_LABELS, Diagnosis, ExplainedPair, Finding, RankedQuery
+from rankshap.features.analyzers import words
 from rankshap.views.escaping import printable
 
 _WORST_SHOWN = 3
 _LEANINGS_SHOWN = 6
 _REASONS_SHOWN = 3
 _LEAST_SHARE_OF_THE_TOP_REASON = 0.1
+_PLACES = {
+    (True, True): "in both",
+    (True, False): "in the upper",
+    (False, True): "in the lower",
+    (False, False): "in the query",
+}
 
 
 def verdict(diagnosis: Diagnosis) -> str:
@@ -58,7 +67,7 @@ def _lines(diagnosis: Diagnosis) -> Iterator[str]:
         yield from ("", "The costliest pairs:")
         for query in sorted(worst, key=lambda query: -query.pairs[0].cost)[:_WORST_SHOWN]:
             yield f"  {query.query_id} “{query.text}”"
-            yield f"    {_pair_sentence(query, query.pairs[0])}"
+            yield from (f"    {line}" for line in _pair_lines(query, query.pairs[0]))
     yield from ("", verdict(diagnosis))
     for finding in diagnosis.findings:
         if finding.harms:
@@ -75,18 +84,28 @@ def _lines(diagnosis: Diagnosis) -> Iterator[str]:
         yield from ("", *diagnosis.notes)
 
 
-def _pair_sentence(query: RankedQuery, pair: ExplainedPair) -> str:
+def _pair_lines(query: RankedQuery, pair: ExplainedPair) -> list[str]:
     def described(doc_id: str) -> str:
         grade = f"grade {query.grades[doc_id]:g}" if doc_id in query.grades else "unjudged"
         return f"{doc_id} (rank {query.ranks[doc_id]}, {grade})"
 
-    above = f"{described(pair.upper)} is above {described(pair.lower)}"
-    reasons = []
-    for name, table in {"signals": pair.signals, "fields": pair.fields, "words": pair.terms}.items():
-        if table is not None and (top := table["attribution"].max()) > 0:
-            strongest = table["word"][table["attribution"] > _LEAST_SHARE_OF_THE_TOP_REASON * top]
-            reasons.append(f"By {name}: {', '.join(strongest.head(_REASONS_SHOWN))}.")
-    return " ".join([f"{above}.", *reasons])
+    if len({score for doc_id, score in zip(query.by_id, query.scores) if doc_id in (pair.upper, pair.lower)}) == 1:
+        return [f"{described(pair.upper)} ties with {described(pair.lower)}"]
+    lines = [f"{described(pair.upper)} is above {described(pair.lower)}"]
+    for name, table in {"signals": pair.signals, "fields": pair.fields}.items():
+        if table is not None and len(reasons := _reasons(table)):
+            lines.append(f"by {name}: {', '.join(reasons)}")
+    upper, lower = ({term for _, _, term in words(query.by_id[doc_id])} for doc_id in (pair.upper, pair.lower))
+    if len(reasons := _reasons(pair.terms)):
+        placed = (f"{word} ({_PLACES[term in upper, term in lower]})" for term, word in reasons.items())
+        lines.append(f"by words: {', '.join(placed)}")
+    return lines
+
+
+def _reasons(table: pd.DataFrame) -> pd.Series:
+    """The strongest that work for the wrong order."""
+    least = _LEAST_SHARE_OF_THE_TOP_REASON * max(table["attribution"].max(), 0)
+    return table["word"][table["attribution"] > least].head(_REASONS_SHOWN)
 
 
 def _capitalised(sentence: str) -> str:
