@@ -185,7 +185,8 @@ def test_a_query_shows_its_judgments_signals_and_what_the_ranker_does_not_read(c
     assert texts(chromium, "#documents .rank") == [f"{rank}." for rank in [*range(1, 11), 16]]
     assert texts(chromium, "#documents .grade") == ["judged 0", *["unjudged"] * 9, "judged 3"]
     assert texts(chromium, "#two .signals dd") == ["9", "5", "2", "0"]
-    assert texts(chromium, "#two .unread p") == ["Unread tail."]
+    one(chromium, "#two summary").click()
+    assert one(chromium, "#two .unread p").text == "Unread tail."
     assert texts(chromium, "#figures dd")[0] == "0.000" and texts(chromium, "#costly .soft") == ["+1.000"]
     one(chromium, "[rel=next]").click()
     assert texts(chromium, "#two .rank") == ["1.", "2."] and not texts(chromium, "#duel .bar")

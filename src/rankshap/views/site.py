@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 from rankshap.diagnosis.result import LOSS_LABELS, Diagnosis, Example, Finding, RankedQuery
 from rankshap.storage import PathLike
+from rankshap.views import diagnosis_text
 from rankshap.views.page import Neighbours, render_payload, templates
 from rankshap.views.site_files import Site
 from rankshap.views.site_queries import diagnosed_payload, example_documents
@@ -49,6 +50,7 @@ def index_context(
     return {
         "command": COMMAND,
         "diagnosis": diagnosis,
+        "text": diagnosis_text,
         "loss_labels": LOSS_LABELS,
         "example_link": example_link,
         "table": _table(diagnosis, link),
