@@ -1,7 +1,6 @@
 """`rankshap explain`."""
 
 import argparse
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 from rankshap.api import explain, why_above
 from rankshap.benchmark.fingerprints import settings_digest
 from rankshap.cli import inputs, options
+from rankshap.cli.asking import ask_to_go_on
 from rankshap.cli.explain_pages import How, further_views, pages_among, view_folder, write_pages, write_site
 from rankshap.cli.inputs import Inputs, Listed
 from rankshap.cli.resume import Folder, digest
@@ -158,13 +158,8 @@ class _Job:
         return shown * budget + (len(listed.documents) if shown < len(listed.documents) else 0)
 
     def confirm(self, tasks: Sequence[_Task]) -> None:
-        if not (tasks and self.ranker.traits.paid):
-            return
-        print(self.cost(tasks), file=sys.stderr)
-        if not self.arguments.yes and not (
-            sys.stdin.isatty() and input("Go on? [y/N] ").strip().lower() in ("y", "yes")
-        ):
-            raise InputError("nothing was sent; add --yes to go on")
+        if tasks and self.ranker.traits.paid:
+            ask_to_go_on(self.cost(tasks), self.arguments.yes)
 
 
 def _without_statistics(described: dict[str, Any]) -> dict[str, Any]:
