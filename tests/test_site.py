@@ -218,6 +218,7 @@ def test_two_runs_stand_side_by_side_with_the_documents_that_moved(browser, comp
     assert texts(browser, "#lists section:first-child .moved") == ["▼ down to 4", "▲ up to 1"]
     assert texts(browser, "#lists section:last-child .moved") == ["▲ up from 2", "new candidate"]
     assert len(texts(browser, "#lines path")) == 4 and "bm25 signal 90% 60%" in " ".join(texts(browser, ".weights td"))
+    assert "b (judged 2) goes from rank 1 to 4, while e (unjudged) goes from outside" in one(browser, "#decisive").text
     one(browser, "[data-doc=a]").send_keys(Keys.ENTER)
     browser.refresh()
     assert texts(browser, "[aria-pressed=true] .rank") == ["2.", "1."] and browser.title != "ran"

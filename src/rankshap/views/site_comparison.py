@@ -1,5 +1,6 @@
 """The site of two runs side by side."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,11 +35,14 @@ def write_comparison(comparison: RunComparison, out_dir: PathLike) -> Path:
     site = Site(Path(out_dir), COMMAND, comparison.by_query["query"].to_dict(), "queries")
     changes = {query_id: comparison.query(query_id) for query_id in comparison.by_query.index}
     tops = {query_id: _tops(comparison, change) for query_id, change in changes.items()}
+    stacks = [any(record.signals for record in run.queries.values()) for run in comparison.runs]
+    shared = {"comparison": comparison, "stacks": stacks}
 
     def page_of(query_id: str, neighbours: Neighbours) -> str:
         grades = comparison.runs[0].queries[query_id].grades
         facts = {"query": changes[query_id], "tops": tops[query_id], "top_grade": max(grades.values())}
-        return templates().get_template("compared.html").render(facts, comparison=comparison, neighbours=neighbours)
+        facts["decisive"] = _decisive(changes[query_id], grades)
+        return templates().get_template("compared.html").render(facts | shared, neighbours=neighbours)
 
     columns = [
         Column("change", "Change", "change"),
@@ -52,7 +56,7 @@ def write_comparison(comparison: RunComparison, out_dir: PathLike) -> Path:
         for key, each in changes.items()
     )
     table = query_table(columns, rows, "change")
-    index = templates().get_template("comparison.html").render(comparison=comparison, table=table, command=COMMAND)
+    index = templates().get_template("comparison.html").render(shared, table=table, command=COMMAND)
     return site.write(index, page_of)
 
 
@@ -68,6 +72,18 @@ def _tops(comparison: RunComparison, change: QueryChange) -> list[list[_Listed]]
         )
         tops.append(sorted(listed, key=lambda each: each.rank))
     return tops
+
+
+def _decisive(change: QueryChange, grades: Mapping[str, float]) -> list[dict[str, object]]:
+    return [
+        {
+            "doc_id": key,
+            "grade": grades.get(key),
+            "before": _rank(row["rank_before"]),
+            "after": _rank(row["rank_after"]),
+        }
+        for key, row in change.decisive.to_dict("index").items()
+    ]
 
 
 def _rank(cell: float | None) -> int | None:
