@@ -12,6 +12,7 @@ from selenium.webdriver.support.select import Select
 import rankshap
 from rankshap.views.page import render_payload
 from rankshap.views.payload import pair_payload, query_payload, unexplained
+from rankshap.views.site_explained import Explained, explained_payload
 
 MARKUP = "</script><script>document.title='ran'</script>"
 DOCUMENTS = {"<b>a</b>": "Running  cats run", "b": f"plain cats {MARKUP}", "c": "bad dog"}
@@ -140,6 +141,14 @@ def test_the_page_opens_on_a_pair_that_differs_and_says_when_two_tie(show):
     assert page("#duel-title")[0].text == "These two documents tie.\nNothing tells them apart."
 
 
+def test_a_costly_pair_that_ties_does_not_open_the_page(chromium, tmp_path):
+    explained = Explained([rankshap.explain("cats", ["cats", "cats", "dog"], "bm25")], {"0": 1, "1": 0})
+    (tmp_path / "e.html").write_text(render_payload(explained_payload(explained)), encoding="utf-8")
+    chromium.get((tmp_path / "e.html").as_uri())
+    assert chromium.find_elements("css selector", "#costly button")
+    assert "Document 1 is above document 3" in chromium.find_element("id", "duel-title").text
+
+
 def test_the_page_says_what_it_shows(show):
     page = show(rankshap.explain("cats", DOCUMENTS, "bm25", "random"))
     assert not page(".lifts") and "none for single documents" in page("main")[0].text
@@ -222,3 +231,11 @@ def test_long_ids_differ_in_the_menus_and_sentences_are_whole_on_a_phone(show, c
         assert len({option.text.partition(" ")[2] for option in page("#first option")}) == 3
         assert sentence in [name.text for name in page("#bars .name")] and not scrolls_sideways(chromium)
     assert not accessibility_faults(chromium)
+
+
+def test_a_long_document_is_folded_until_it_is_opened(show):
+    page = show(rankshap.explain("kettle", ["kettle " * 900, "pan"], "bm25"))
+    folded = page("#documents li")[0].size["height"]
+    (button,) = page(".fold")
+    button.send_keys(Keys.ENTER)
+    assert page("#documents li")[0].size["height"] > 3 * folded

@@ -48,7 +48,7 @@ def diagnosed_payload(diagnosis: Diagnosis, query: RankedQuery, examples: Collec
         grades=query.grades if query.loss is not None else None,
         figures=_figures(diagnosis, query),
         costly=costly,
-        unread={key: query.by_id[key][query.read[key] :] for key in shown if key in query.read},
+        unread={key: query.by_id[key][query.read[key] :].lstrip() for key in shown if key in query.read},
     )
 
 

@@ -1,4 +1,5 @@
-const FAINTEST = 0.12, MOVERS = 5, LONGEST_CHIP = 40, LAID_OUT_AT_ONCE = 100;
+const FAINTEST = 0.12, MOVERS = 5, LONGEST_CHIP = 40, LAID_OUT_AT_ONCE = 100, LONGEST_UNFOLDED = 1200;
+const unfolded = new Set();  // by id, so that they stay open when the list is drawn again
 
 // Colours: `values` by term, of which `strongest` gets the deepest, and `meanings` of a positive and a negative one.
 const PLAIN = {values: new Map()};
@@ -87,35 +88,42 @@ function moverChip([term, lift]) {
   return chip;
 }
 
+function foldButton(item) {
+  const button = element("button", "fold quiet"), id = item.dataset.doc;
+  const drawFold = () => {
+    item.classList.toggle("folded", !unfolded.has(id));
+    button.textContent = unfolded.has(id) ? "Show less" : "Show the whole text";
+  };
+  button.addEventListener("click", () => {
+    if (!unfolded.delete(id)) unfolded.add(id);
+    drawFold();
+    item.scrollIntoView({block: "nearest"});
+  });
+  drawFold();
+  return button;
+}
+
 function documentItem(doc, place) {
   const item = element("li"), actions = element("div", "actions");
   item.dataset.doc = doc.id;
   item.classList.toggle("after-gap", doc.rank > (view.documents[place - 1]?.rank ?? 0) + 1 && doc.rank > place + 1);
+  const meanings = ["lifts this document", "sinks this document"];
+  item.append(documentHead(doc), ...documentBody(doc, {values: view.liftsOf.get(doc.id), strongest: view.strongestLift, meanings}));
   actions.append(...doc.lifts.slice(0, MOVERS).map(moverChip));
+  if ([...item.querySelectorAll(":scope > .text")].some(text => text.textContent.length > LONGEST_UNFOLDED)) actions.append(foldButton(item));
   if (canCompare() && (api.isLive || view.hasLifts)) {
     const rival = view.documents[place ? 0 : 1], compare = element("button", "quiet compare", `Compare with ${rival.rank}`);
     compare.dataset.compare = doc.id;
     compare.setAttribute("aria-label", `${compare.textContent}: document ${doc.rank}`);
     actions.append(compare);
   }
-  const meanings = ["lifts this document", "sinks this document"];
-  item.append(documentHead(doc), ...documentBody(doc, {values: view.liftsOf.get(doc.id), strongest: view.strongestLift, meanings}), actions);
+  item.append(actions);
   return item;
 }
 
-// An item with `data-keep` is being edited: it stays as it is, and is never taken out of the page.
 function drawDocuments() {
-  const list = byId("documents");
-  const kept = new Map([...list.querySelectorAll(":scope > [data-keep]")].map(item => [item.dataset.doc, item]));
-  const items = view.documents.map((doc, place) => kept.get(doc.id) ?? documentItem(doc, place));
-  const staying = new Set(items);
-  for (const old of [...list.children]) if (!staying.has(old)) old.remove();
-  let next = list.firstChild;
-  for (const item of items) {
-    if (item === next) next = next.nextSibling;
-    else list.insertBefore(item, next);
-  }
-  list.classList.toggle("long", items.length > LAID_OUT_AT_ONCE);
+  byId("documents").replaceChildren(...view.documents.map(documentItem));
+  byId("documents").classList.toggle("long", view.documents.length > LAID_OUT_AT_ONCE);
 }
 
 function drawLegend() {

@@ -214,7 +214,7 @@ const api = {
   get view() { return view; },
   get state() { return state; },
   change,
-  // Draws another payload, or nothing. The address, the focus and an item that is being edited stay.
+  // Draws another payload, or nothing. The address and the focus stay.
   show(next) {
     payload = next;
     draw({isNew: true});

@@ -3,9 +3,10 @@ const LONGEST_ID = 24;
 const canCompare = () => view.documents.length > 1 && (api.isLive || view.hasLifts || view.pairs.length > 0 || payload.costly.length > 0);
 const costlyPairs = () => payload.costly.filter(({lower, upper}) => view.documentOf.has(lower) && view.documentOf.has(upper));
 
-// The costliest pair, or else the best document and the first that does not tie with it.
+// The costliest pair that does not tie, or else the best document and the first that does not tie with it.
 function openingPair() {
-  const [costliest] = costlyPairs(), [best, next] = view.documents;
+  const differs = ({upper, lower}) => view.documentOf.get(upper).score !== view.documentOf.get(lower).score;
+  const costliest = costlyPairs().find(differs) ?? (view.hasLifts ? undefined : costlyPairs()[0]), [best, next] = view.documents;
   if (costliest) return [costliest.upper, costliest.lower];
   return next ? [best.id, (view.documents.find(doc => doc.score !== best.score) ?? next).id] : [];
 }
