@@ -1,0 +1,141 @@
+"""How long a live page takes to show a list, an explanation and an edit, timed inside Chromium.
+
+It starts `rankshap serve` and opens DL 2020's queries, each for the first time. Every edit is made while an explanation
+is running. Beside it, sentence-transformers ranks the same candidates once.
+"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+from selenium.webdriver import Chrome
+
+from rankshap.datasets import open_source
+from rankshap.datasets.collection import Collection
+
+HERE = Path(__file__).parent
+sys.path.append(str(HERE.parent / "tests"))
+from browsers import started_chromium  # noqa: E402
+
+MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
+DEPTHS = (10, 100)
+# Runs before the page's own scripts. A time is taken once the frame that holds the change has been drawn.
+STOPWATCH = """
+const isExplained = () => window.workbench.view.isExplained;
+const isRanked = () => document.getElementById("shown").ariaBusy === "false";
+const isFinished = () => document.getElementById("activity").textContent.startsWith("Explained");
+const when = (condition, start) => new Promise(resolve => {
+  const check = () => queueMicrotask(() => {
+    if (!condition()) return;
+    document.removeEventListener("workbench:state", check);
+    requestAnimationFrame(() => setTimeout(() => resolve((performance.now() - start) / 1000)));
+  });
+  document.addEventListener("workbench:state", check);
+});
+window.opened = Promise.all([when(() => true, 0), when(isExplained, 0)]);
+window.timed = act => {
+  const start = performance.now(), old = window.workbench.payload, isNew = () => window.workbench.payload !== old;
+  const times = [isNew, () => isNew() && isRanked(), () => isNew() && isExplained()].map(each => when(each, start));
+  act();
+  return Promise.all(times);
+};
+window.finished = () => new Promise(resolve => {
+  const check = () => isFinished() ? resolve(performance.now() / 1000) : setTimeout(check, 20);
+  check();
+});
+"""
+SUBMIT = "byId('editor').querySelector('form').requestSubmit()"
+# By edit: what a user does first, and the last action, from which it is timed.
+EDITS = {
+    "edit a passage": (
+        "document.querySelector('#documents .edit').click();"
+        "document.querySelector('#editor textarea').value += ' Subscribe to read more.'",
+        SUBMIT,
+    ),
+    "edit the query": (
+        "byId('edit-query').click(); document.querySelector('#editor input').value += ' please'",
+        SUBMIT,
+    ),
+    "strike out a query word": ("document.querySelector('#query .term').click()", "byId('strike').click()"),
+}
+
+
+@contextmanager
+def server(dataset: Path, model: str, depth: int) -> Iterator[str]:
+    """Gives its address, with the token."""
+    options = ["--dataset", dataset, "--ranker", model, "--depth", str(depth), "--port", "0", "--no-browser"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "rankshap", "serve", *options], stdout=subprocess.PIPE, text=True
+    ) as run:
+        try:
+            yield next(line.strip() for line in run.stdout if "?token=" in line)
+        finally:
+            run.terminate()
+
+
+def awaited(browser: Chrome, promise: str, first: str = "") -> list[float]:
+    return browser.execute_async_script(f"{first}; {promise}.then(arguments[0])")
+
+
+def measure(browser: Chrome, origin: str, query_id: str) -> Iterator[dict[str, object]]:
+    browser.get(f"{origin}/live?id={query_id}")
+    order, explanation = awaited(browser, "opened")
+    yield {"action": "open a query", "order": order, "metric": order, "first_explanation": explanation}
+    for action, (prepare, act) in EDITS.items():
+        was_busy = not browser.execute_script(f"{prepare}; return byId('stop').hidden")
+        times = awaited(browser, f"timed(() => {act})")
+        yield {"action": action, **dict(zip(("order", "metric", "first_explanation"), times)), "while_busy": was_busy}
+    browser.get(f"{origin}/live?id={query_id}")
+    yield {"action": "open it again, and wait", "last_explanation": awaited(browser, "finished()")}
+
+
+def reranking_seconds(collection: Collection, model: str, query_ids: list[str], depth: int) -> dict[str, float]:
+    from sentence_transformers import CrossEncoder
+
+    peer = CrossEncoder(model)
+    seconds = {}
+    for query_id in [query_ids[0], *query_ids]:  # the first call is slower
+        pairs = [
+            (collection.queries[query_id], str(text))
+            for text in collection.candidates([query_id], depth)[query_id].values()
+        ]
+        started = time.perf_counter()
+        peer.predict(pairs)
+        seconds[query_id] = time.perf_counter() - started
+    return seconds
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds msmarco-dl20")
+    parser.add_argument("--queries", type=int, default=10, help="so many of its first queries")
+    parser.add_argument("--model", default=MODEL)
+    parser.add_argument("--depths", type=int, nargs="+", default=DEPTHS)
+    parser.add_argument("--out", type=Path, default=HERE / "results" / "serving.csv")
+    arguments = parser.parse_args()
+    dataset = arguments.data / "msmarco-dl20"
+    collection = Collection(open_source({"path": dataset}))
+    query_ids = list(collection.queries)[: arguments.queries]
+    rows = []
+    with started_chromium(shutil.which("chromium"), shutil.which("chromedriver")) as chromium:
+        chromium.set_script_timeout(120)
+        chromium.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": f"{{{STOPWATCH}}}"})
+        for depth in arguments.depths:
+            with server(dataset, arguments.model, depth) as address:
+                chromium.get(address)
+                for query_id in query_ids:
+                    found = measure(chromium, address.partition("/?")[0], query_id)
+                    rows += [{"candidates": depth, "query_id": query_id, **row} for row in found]
+    table = pd.DataFrame(rows)
+    peer = {depth: reranking_seconds(collection, arguments.model, query_ids, depth) for depth in arguments.depths}
+    table["peer_reranking"] = [peer[depth][query_id] for depth, query_id in zip(table["candidates"], table["query_id"])]
+    table["order_over_peer"] = table["order"] / table["peer_reranking"]
+    table.round(3).to_csv(arguments.out, index=False)
+    times = table.drop(columns=["query_id", "while_busy"]).groupby(["candidates", "action"], sort=False)
+    print(times.agg(["median", "max"]).round(2).to_string())
