@@ -36,7 +36,7 @@ class Client(httpx.Client):
                 part = json.loads(line)
                 if "error" in part:
                     raise Failed(part["error"])
-                if part.keys() - {"done", "requests"}:
+                if part.keys() - {"done", "requests", "scored"}:
                     yield part
 
     def ask(self, path, **question):

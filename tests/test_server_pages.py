@@ -167,8 +167,8 @@ def test_a_failure_shows_as_text_and_stopping_or_leaving_cancels(chromium):
         ranker.is_broken = False
         for start, leave in [("#retry", "#stop"), ("#explain", ".brand")]:
             page.click(start)
-            calls = ranker.calls
-            eventually(lambda: ranker.calls > calls + 5)  # noqa: B023
+            page.until("!byId('scored').hidden")
+            assert len(jobs) == 1
             assert page["#documents li"]
             page.click(leave)
             eventually(lambda: not len(jobs))

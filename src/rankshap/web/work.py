@@ -12,7 +12,7 @@ from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from rankshap.errors import Cancelled, RankshapError
-from rankshap.progress import watching
+from rankshap.progress import Progress, watching
 
 MOST_JOBS = 16
 _LONGEST_PAUSE = 2.0  # seconds, so that one stalled request to an endpoint cannot hold up other tabs
@@ -81,6 +81,11 @@ class Job(threading.Event):
     def __init__(self, jobs: Jobs) -> None:
         super().__init__()
         self._jobs = jobs
+        self.share_scored: float | None = None
+
+    def report(self, progress: Progress) -> None:
+        if progress.stage == "scoring" and progress.total:
+            self.share_scored = progress.done / progress.total
 
     def is_set(self) -> bool:
         if not super().is_set():
@@ -97,7 +102,7 @@ class Job(threading.Event):
 class Streamed(StreamingResponse):
     """One line of JSON for each part. The last holds `"done": true` or `"error": message`.
 
-    What `status` gives is sent whenever there is nothing else to send, and with the last line.
+    What `status` gives is sent with the last line, and with the progress whenever there is nothing else to send.
     """
 
     def __init__(self, answer: Answer, jobs: Jobs, status: Callable[[], Part]) -> None:
@@ -122,7 +127,7 @@ class Streamed(StreamingResponse):
                 async with asyncio.timeout(_SECONDS_BETWEEN_BEATS):
                     line = await self._lines.get()
             except TimeoutError:
-                line = json.dumps(self._status())
+                line = json.dumps({**self._status(), "scored": self._job.share_scored})
             if line is None:
                 return
             yield line + "\n"

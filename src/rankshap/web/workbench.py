@@ -91,7 +91,9 @@ class Workbench:
         if view := self._views.get(key):
             yield {"view": view}
             return
-        for estimate in estimates(*standing.texts, **self._arguments(question, standing), cancel=job):
+        for estimate in estimates(
+            *standing.texts, **self._arguments(question, standing), progress=job.report, cancel=job
+        ):
             view = _view_of(estimate, standing.notes)
             yield {"view": view}
         if view:

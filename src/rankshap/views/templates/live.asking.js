@@ -1,7 +1,7 @@
 const NO_SERVER = "The server does not answer. Is rankshap serve still running?";
 
 // The parts of one answer, as they come. Aborting `signal` closes the connection, which cancels the work.
-async function* ask(path, question, signal) {
+async function* ask(path, question, signal, onProgress) {
   try {
     const response = await fetch(`/api/${path}`, {
       method: "POST", headers: {"Content-Type": "application/json"}, body: JSON.stringify(question), signal,
@@ -10,8 +10,9 @@ async function* ask(path, question, signal) {
     if (!response.ok) throw new Error(await response.text());
     for await (const line of linesOf(response)) {
       signal?.throwIfAborted();
-      const {requests, error, done, ...part} = JSON.parse(line);
+      const {requests, scored, error, done, ...part} = JSON.parse(line);
       if (requests !== undefined) byId("requests").textContent = requests.toLocaleString("en");
+      if (scored) onProgress?.(scored);
       if (error !== undefined) throw new Error(error);
       if (done) return;
       if (Object.keys(part).length) yield part;

@@ -97,8 +97,9 @@ function explain() {
   const view = wantedView();
   if (list.finished.has(view)) return;
   explaining = new AbortController();
+  byId("scored").value = 0;
   attempt(explaining, async signal => {
-    for await (const part of ask("explain", {...list.question, view}, signal)) {
+    for await (const part of ask("explain", {...list.question, view}, signal, showProgress)) {
       take(part.view);
       show();
     }
@@ -110,6 +111,10 @@ function explain() {
     explaining = undefined;
     show();
   });
+}
+
+function showProgress(share) {
+  Object.assign(byId("scored"), {value: Math.max(share, byId("scored").value), hidden: false});
 }
 
 function activity() {
@@ -130,6 +135,7 @@ function drawActivity() {
   byId("shown").setAttribute("aria-busy", Boolean(ranking));
   byId("shown").classList.toggle("waiting", isBusy() && !workbench.view?.isExplained);
   byId("stop").hidden = !explaining;
+  byId("scored").hidden = !explaining || !byId("scored").value;
   byId("explain").hidden = !list || isBusy() || list.finished.has(wantedView());
   byId("save").disabled = !list;
   byId("bench-row").hidden = !text;
