@@ -9,6 +9,7 @@ import pandas as pd
 from rankshap import progress
 from rankshap.errors import InputError, RankerError
 from rankshap.features.documents import Document
+from rankshap.rankers.adapters.turns import pairs_in_a_turn, turn
 from rankshap.rankers.base import Pair, Ranker, checked_scores
 from rankshap.rankers.lists import ListRanker
 from rankshap.rankers.probing import OpaqueRanker
@@ -58,7 +59,7 @@ class FunctionRanker(OpaqueRanker):
 
     def score_encoded(self, inputs: list[Pair], rounded: bool) -> np.ndarray:
         scores = []
-        size = self.batch_size or _PAIRS_AT_ONCE
+        size = self.batch_size or pairs_in_a_turn() or _PAIRS_AT_ONCE
         for start in range(0, len(inputs), size):
             scores.append(self._call(inputs[start : start + size]))
             progress.advance(len(scores[-1]))
@@ -71,7 +72,8 @@ class FunctionRanker(OpaqueRanker):
         return self.score_call(list(pairs))
 
     def _call(self, pairs: list[Pair]) -> np.ndarray:
-        returned = self._answer(pairs)
+        with turn():
+            returned = self._answer(pairs)
         if isinstance(returned, pd.Series) and set(returned.index) != set(range(len(pairs))):
             returned = _by_label(returned, [document for _, document in pairs])
         return checked_scores(self.name, returned, len(pairs), pairs.__getitem__)
@@ -103,7 +105,8 @@ class ListFunction(ListRanker):
         self.name = name_of(function)
 
     def score_list(self, query: str, documents: list[Document]) -> np.ndarray:
-        returned = self.function(query, list(documents))
+        with turn():
+            returned = self.function(query, list(documents))
         if isinstance(returned, list) and returned and all(map(_is_scored_document, returned)):
             returned = {document.id: score for document, score in returned}
         if isinstance(returned, Mapping):

@@ -9,6 +9,7 @@ import numpy as np
 from rankshap.errors import RankerError
 from rankshap.features.documents import TEXT_FIELD, Document
 from rankshap.rankers.adapters.function import minus_ranks
+from rankshap.rankers.adapters.turns import turn
 from rankshap.rankers.base import checked_scores
 from rankshap.rankers.lists import ListRanker
 
@@ -48,7 +49,8 @@ class Rerankers(_LibraryRanker):
         from rerankers import Document as Theirs
 
         given = [Theirs(str(document), at, _metadata(document)) for at, document in enumerate(documents)]
-        ranked = self.reranker.rank(query, given)
+        with turn():
+            ranked = self.reranker.rank(query, given)
         results = sorted(ranked.results, key=lambda result: -result.score if ranked.has_scores else result.rank)
         return self.scores_of([(each.doc_id, each.score if ranked.has_scores else None) for each in results], documents)
 
@@ -64,7 +66,8 @@ class LangChain(_LibraryRanker):
             metadata = {**_metadata(document), _POSITION: at}
             metadata.pop("relevance_score", None)  # an earlier stage's must not pass for this one's
             given.append(Theirs(str(document), id=str(document.id), metadata=metadata))
-        kept = self.keeping_all(len(given)).compress_documents(given, query)
+        with turn():
+            kept = self.keeping_all(len(given)).compress_documents(given, query)
         if not all(_POSITION in each.metadata for each in kept):
             raise RankerError(f"ranker '{self.name}' drops the documents' metadata, so they cannot be told apart")
         return self.scores_of(
@@ -78,7 +81,8 @@ class LlamaIndex(_LibraryRanker):
     def score_list(self, query: str, documents: list[Document]) -> np.ndarray:
         given = [self._node(document) for document in documents]
         position_of = {each.node.node_id: at for at, each in enumerate(given)}
-        kept = self.keeping_all(len(given)).postprocess_nodes(given, query_str=query)
+        with turn():
+            kept = self.keeping_all(len(given)).postprocess_nodes(given, query_str=query)
         return self.scores_of([(position_of[each.node.node_id], each.score) for each in kept], documents)
 
     @staticmethod
