@@ -79,15 +79,18 @@ def eventually(condition, seconds=30):
 
 
 class Slow:
-    """A list ranker that takes its time over masked lists, so that no explanation of it ends by itself."""
+    """A list ranker that takes its time, and is not safe for threads."""
 
     def __init__(self):
         self.calls = 0
         self.is_broken = False
+        self.busy = threading.Lock()
 
     def __call__(self, query, documents):
         self.calls += 1
         if self.is_broken:
             raise OSError("the <b>model</b> is gone")
+        assert self.busy.acquire(blocking=False), "two calls overlap"
         time.sleep(0.02)
+        self.busy.release()
         return [sum(word in text.lower() for word in query.split()) + len(text) / 1000 for text in documents]

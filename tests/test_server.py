@@ -91,6 +91,21 @@ def test_a_judged_query_shows_the_real_order_its_ndcg_and_its_costliest_pair(cli
     assert {document["id"] for document in listed(part)["documents"]} == {*order[:10], pair["lower"]}
 
 
+def test_estimates_sharpen_and_a_function_gets_small_batches():
+    batches = []
+
+    def function(pairs):
+        batches.append(len(pairs))
+        return [score(*pair) for pair in pairs]
+
+    with serving("--dataset", "embedded", "--depth", 4, ranker=function) as client:
+        views = [part["view"] for part in client.parts("explain", listing=SIX)]
+    margins = [np.mean(view["margins"]) for view in views]
+    assert len(margins) > 1
+    assert margins == sorted(margins, reverse=True)
+    assert max(batches) <= 32
+
+
 def test_the_last_estimate_is_the_librarys_and_is_not_computed_twice(client, ranker):
     question = {"listing": SIX, "include": [true_order(QUERY, CANDIDATES)[56]]}
     shown = [document["id"] for document in listed(client.ask("rank", **question))["documents"]]

@@ -1,11 +1,11 @@
 """A first use checks the model and loads compiled code and the index. The server does all that at its start."""
 
+from rankshap.api import explain
 from rankshap.datasets.embedded import example
 from rankshap.edits.ranked_list import RankedList
 from rankshap.rankers import make_ranker
 from rankshap.rankers.base import Pair, Ranker
 from rankshap.rankers.scorers import Cost
-from rankshap.web.estimating import estimates
 from rankshap.web.workbench import Workbench
 
 _BUDGET = 30
@@ -19,8 +19,7 @@ def warm_up(workbench: Workbench) -> None:
         catalogue.collection.index.search(query, 1)
     ranked = RankedList(query, documents, workbench.ranker)
     for part in ranked.parts.values():
-        for _ in estimates(query, ranked.documents, _harmless(part.given), by="words", budget=_BUDGET):
-            pass
+        explain(query, documents, _harmless(part.given), budget=_BUDGET)
 
 
 def _harmless(ranker: Ranker) -> Ranker:

@@ -13,6 +13,7 @@ from starlette.types import Receive, Scope, Send
 
 from rankshap.errors import Cancelled, RankshapError
 from rankshap.progress import Progress, watching
+from rankshap.rankers.adapters.turns import has_turn, taking_turns
 
 MOST_JOBS = 16
 _LONGEST_PAUSE = 2.0  # seconds, so that one stalled request to an endpoint cannot hold up other tabs
@@ -29,6 +30,7 @@ class Jobs:
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
+        self._users_code = threading.Lock()
         self._running: set[Job] = set()
         self._urgent_since: dict[Job, float] = {}
 
@@ -42,7 +44,8 @@ class Jobs:
                 raise RankshapError(f"the server is busy with {MOST_JOBS} questions: close some tabs, and try again")
             self._running.add(job)
         try:
-            yield
+            with taking_turns(self._users_code):
+                yield
         finally:
             with self._changed:
                 self._running.remove(job)
@@ -88,7 +91,7 @@ class Job(threading.Event):
             self.share_scored = progress.done / progress.total
 
     def is_set(self) -> bool:
-        if not super().is_set():
+        if not (super().is_set() or has_turn()):
             self._jobs.give_way(self)
         return super().is_set()
 

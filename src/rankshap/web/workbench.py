@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from rankshap.api import estimates, why_above
 from rankshap.edits.ranked_list import ranks
 from rankshap.edits.swapping import LEVERS, how_to_swap
 from rankshap.errors import InputError
@@ -20,7 +21,6 @@ from rankshap.results.result import Result
 from rankshap.views.payload import Payload, pair_payload, query_payload, unexplained
 from rankshap.web.catalogue import Catalogue
 from rankshap.web.changes import editable_fields, swap_payload
-from rankshap.web.estimating import estimates, why_above
 from rankshap.web.lists import Lists
 from rankshap.web.questions import PairQuestion, Question
 from rankshap.web.recent import Recent
@@ -29,7 +29,6 @@ from rankshap.web.standing import Standing
 from rankshap.web.work import Job, Part
 
 _VIEWS_KEPT = 64
-_NOT_FOR_A_PAIR = ("method", "measure", "relevance", "tolerance", "estimator")
 
 
 class Workbench:
@@ -91,9 +90,9 @@ class Workbench:
         if view := self._views.get(key):
             yield {"view": view}
             return
-        for estimate in estimates(
-            *standing.texts, **self._arguments(question, standing), progress=job.report, cancel=job
-        ):
+        scores = list(standing.order.scores.values())
+        how = self._arguments(question, standing)
+        for estimate in estimates(*standing.texts, **how, scores=scores, progress=job.report, cancel=job):
             view = _view_of(estimate, standing.notes)
             yield {"view": view}
         if view:
@@ -103,9 +102,7 @@ class Workbench:
         """Why one document is above another, where the list's explanation does not say."""
         with job.urgently():
             standing = self._lists.standing(question)
-        how = {
-            name: value for name, value in self._arguments(question, standing).items() if name not in _NOT_FOR_A_PAIR
-        }
+        how = self._arguments(question, standing)
         table = why_above(*standing.texts, first=question.first, second=question.second, **how, cancel=job)
         yield {"pair": pair_payload(question.first, question.second, table)}
 
