@@ -15,11 +15,13 @@ from rankshap.rankers.scorers import Cost, PairScorer, Scorer, Walker
 from rankshap.rankers.stacks.scorer import StackScorer
 
 _FEWEST_CORRECTING_PAIRS = 16
-# Tuned on TinyBERT: the first three on DL 2019, and the last two on TIME's articles.
-_SPREADS = 1.25
-_SPREADS_RANGE = (1.15, 2.0)
-_BUDGET_POWER = 0.12
-_LENGTH_POWER = 0.4
+# Tuned on TinyBERT: the power of the length on TIME's articles, and the rest on DL 2019.
+_SPREADS = 1.3
+_SPREADS_RANGE = (1.15, 2.4)
+_BUDGET_POWER = 0.25
+_LENGTH_POWER = 0.25
+_DOCUMENTS_RANGE = (10, 100)
+_DOCUMENTS_POWER = -0.27
 
 Fit = Callable[[np.random.Generator], Walker]
 
@@ -68,7 +70,9 @@ def _calibration(budget: int, instance: Instance) -> float:
     for_budget = np.clip(_SPREADS * (SURROGATE_BUDGET / budget) ** _BUDGET_POWER, *_SPREADS_RANGE)
     # In a long document each term is seen too seldom, and there the members all fall back on the same guess.
     for_length = max(instance.sizes.mean() / TERMS_IN_A_PASSAGE, 1) ** _LENGTH_POWER
-    return float(for_budget * for_length)
+    # A long list's values are sums over many documents, whose errors partly cancel.
+    for_documents = (np.clip(instance.n_documents, *_DOCUMENTS_RANGE) / _DOCUMENTS_RANGE[0]) ** _DOCUMENTS_POWER
+    return float(for_budget * for_length * for_documents)
 
 
 def _corrected(game: Game, stand_ins: list[Walker], fitted: Estimate, pairs: int, seed: int) -> Estimate:

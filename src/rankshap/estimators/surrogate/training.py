@@ -1,5 +1,6 @@
 """Fitting one network with Adam."""
 
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ _MIDDLE_WIDTH = 64
 _EXAMPLES_FOR_MIDDLE_WIDTH = 8000
 _EXAMPLES_PER_DOCUMENT_FOR_FULL_WIDTH = 2000
 _SEEN_PER_ROOT_EXAMPLE = 5000
-_FEWEST_STEPS = 800
+_FEWEST_STEPS = 500
 _LEARNING_RATE = 0.02
 _WIDEST_AT_FULL_RATE = 46
 _WARM_UP_STEPS = 20
@@ -96,8 +97,9 @@ def fit(
         progress.check_cancelled()
         next_rates = rates[first : first + _STEPS_AT_ONCE]
         wanted = len(next_rates) * batch
-        while len(queue) < wanted:
-            queue = np.concatenate([queue, (group * rng.permutation(groups)[:, None] + np.arange(group)).ravel()])
+        epochs = max(ceil((wanted - len(queue)) / count), 0)
+        shuffled = rng.permuted(np.tile(groups, (epochs, 1)), axis=1)
+        queue = np.concatenate([queue, (group * shuffled[..., None] + np.arange(group)).ravel()])
         _train(weights, gradient, layout, examples, state, queue[:wanted].reshape(-1, batch), next_rates)
         queue = queue[wanted:]
     return weights
