@@ -36,7 +36,7 @@ def atomic(path: PathLike) -> Iterator[Path]:
 
 def write_text(path: PathLike, text: str) -> None:
     with atomic(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="")
+        scratch.write_text(text, encoding="utf-8", errors="replace", newline="")  # half an emoji cannot be written
 
 
 def check_format(path: PathLike, header: Any, name: str, newest: int) -> None:

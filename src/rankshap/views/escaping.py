@@ -19,7 +19,10 @@ def spreadsheet_csv(frame: pd.DataFrame, index: bool = True) -> str:
     """A text cell that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def defused(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and regex.match(r"\s*[=+\-@]|[\t\r]", cell) else cell
+        if not isinstance(cell, str):
+            return cell
+        text = cell.encode(errors="replace").decode()  # half an emoji cannot be written
+        return f"'{text}" if regex.match(r"\s*[=+\-@]|[\t\r]", text) else text
 
     table = frame.reset_index() if index else frame
     return (
