@@ -1,6 +1,8 @@
 """The `rankshap` command. Only the chosen subcommand is imported."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -27,9 +29,18 @@ COMMANDS = {
     "study": "analyse the responses of a user study",
     "stage": "run one job of the workflow (the rules call this)",
 }
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
+
+
+def _spare_the_collector() -> None:
+    """Searching the imported libraries for garbage takes a fifth of a short command, at its start and its end."""
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    if argv is None:
+        _spare_the_collector()
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="rankshap", description="Why did the ranker put documents in this order?")
     parser.add_argument("--version", action="version", version=__version__)

@@ -24,7 +24,7 @@ def cannot_load(name: str, cause: object) -> RankerError:
 def read_json(name: str, file: str) -> Any:
     """One of a model's files, or None if it has none such or cannot be reached."""
     try:
-        path = Path(name, file) if Path(name).is_dir() else Path(_hub.hf_hub_download(name, file))
+        path = Path(name, file) if Path(name).is_dir() else _cached_or_downloaded(name, file)
         text = path.read_bytes()
     except (OSError, ValueError, _hub.errors.EntryNotFoundError):
         return None
@@ -32,6 +32,16 @@ def read_json(name: str, file: str) -> Any:
         return json.loads(text)
     except ValueError as error:
         raise cannot_load(name, f"its {file} is not JSON: {error}") from error
+
+
+def _cached_or_downloaded(name: str, file: str) -> Path:
+    """The cache also knows which files a model lacks, so one that has been used needs no request."""
+    cached = _hub.try_to_load_from_cache(name, file)
+    if cached is None:
+        return Path(_hub.hf_hub_download(name, file))
+    if not isinstance(cached, str):
+        raise FileNotFoundError(file)
+    return Path(cached)
 
 
 def full_name(name: str) -> str:
@@ -69,9 +79,8 @@ def version_of(name: str) -> str | None:
     """What changes whenever the model does. None for an adapter, whose base lies elsewhere, or an unknown name."""
     folder = Path(name)
     if not folder.is_dir():
-        has_config = read_json(name, _CONFIG) is not None  # which also asks the hub for its newest revision
-        is_adapter = has_config and isinstance(_hub.try_to_load_from_cache(name, _ADAPTER), str)
-        return revision_of(name) if has_config and not is_adapter else None
+        revision = revision_of(name)
+        return None if revision is None or read_json(name, _ADAPTER) else revision
     if (folder / _ADAPTER).exists():
         return None
     states = {str(path.resolve()): path.stat() for path in sorted(folder.rglob("*")) if path.is_file()}
