@@ -91,8 +91,11 @@ sentences.keeps_query_whole = True  # type: ignore[attr-defined]
 
 def written_form(span_text: str) -> str:
     """What a reader calls this span: its one word, or else its whole text."""
+    stripped = span_text.strip()
+    if stripped.isascii() and stripped.isalpha():  # most are, and the pattern is slow
+        return stripped
     found = WORD.findall(span_text)
-    return found[0] if len(found) == 1 else span_text.strip()
+    return found[0] if len(found) == 1 else stripped
 
 
 ANALYZERS = {

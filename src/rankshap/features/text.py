@@ -58,11 +58,12 @@ class TextInstance(Instance):
     def words(self) -> list[str]:
         """Each term as the query has it, or else as it is most often written."""
         seen = Counter(
-            (term, text[start:end]) for text, spans in zip(self.texts, self.spans) for start, end, term in spans
+            [(term, text[start:end]) for text, spans in zip(self.texts, self.spans) for start, end, term in spans]
         )
-        forms: dict[str, Counter[str]] = defaultdict(Counter)
+        forms: dict[str, dict[str, int]] = defaultdict(dict)
         for (term, span_text), count in seen.items():
-            forms[term][written_form(span_text) or term] += count
+            form = written_form(span_text) or term
+            forms[term][form] = forms[term].get(form, 0) + count
         asked = {term: written_form(self.query[start:end]) or term for start, end, term in reversed(self.query_spans)}
         return [asked.get(term) or max(forms[term], key=forms[term].__getitem__) for term in self.terms]
 

@@ -94,6 +94,6 @@ def labelled(
         "scores": pd.Series(scores, columns, float, "score"),
         "attributions": pd.Series(values, index, float, "attribution"),
         "standard_errors": pd.Series(errors, index, float, "standard_error"),
-        "words": pd.Series(words, index, object, "word"),
+        "words": pd.Series(np.array(words, object), index, object, "word"),
         "by_document": pd.DataFrame(by_document, index, columns, float),
     }

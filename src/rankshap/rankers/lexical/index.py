@@ -55,8 +55,7 @@ class MemoryIndex:
         self.n_documents = int(np.count_nonzero(lengths))
         self.mean_length = sum(lengths) / self.n_documents if self.n_documents else 1.0
 
-    def tokens(self, text: str) -> list[str]:
-        return lucene_tokens(text)
+    tokens = staticmethod(lucene_tokens)
 
     def _postings(self, token: str) -> slice:
         number = self._numbers.get(token)
@@ -99,8 +98,7 @@ class StatedIndex:
     def _sample(self) -> Index:
         return self._open_sample()
 
-    def tokens(self, text: str) -> list[str]:
-        return lucene_tokens(text)
+    tokens = staticmethod(lucene_tokens)
 
     def is_estimated(self, token: str) -> bool:
         return token not in self._frequencies
