@@ -174,6 +174,17 @@ def test_without_judgments_there_is_only_leaning():
     assert diagnosis.loss is None and not diagnosis.triples()
 
 
+def test_a_word_is_no_cue_where_the_query_asks_for_it():
+    lists, qrels = made_up(lambda query, text, rng: f"cheap {text}")
+    asking = {
+        key: (f"{query} cheap" if int(key[1:]) % 3 == 0 else query, texts) for key, (query, texts) in lists.items()
+    }
+    diagnosis = rankshap.diagnose(asking, Scoring(likes_spam), qrels, worst=0)
+    (found,) = [each for each in diagnosis.findings if (each.kind, each.subject) == ("word", "cheap")]
+    unasked = [query for query in diagnosis.queries.values() if query.held_out and "cheap" not in query.text]
+    assert found.moved_queries == len(unasked) < found.queries
+
+
 @pytest.mark.parametrize(
     ("kind", "spoil", "bonus"),
     [
@@ -335,10 +346,7 @@ def test_bad_input_is_named(arguments, message):
 
 
 def test_odd_lists_and_texts_that_a_spreadsheet_would_run(tmp_path):
-    lists = {
-        f"={at}": (query, ["", "", "=1+1 東京"][: 1 + at % 3])
-        for at, query in enumerate(["", *"@abcdefgh"])
-    }
+    lists = {f"={at}": (query, ["", "", "=1+1 東京"][: 1 + at % 3]) for at, query in enumerate(["", *"@abcdefgh"])}
     diagnosis = rankshap.diagnose(lists, "bm25", {key: {0: 1} for key in list(lists)[1:]}, out_dir=tmp_path)
     assert diagnosis.notes[0] == "1 of the 10 queries have no judgments."
     assert "'=1,'@," in (tmp_path / "queries.csv").read_text()

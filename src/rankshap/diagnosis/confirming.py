@@ -67,7 +67,10 @@ def corrected(change: Change, share: float) -> tuple[Interval, float]:
     """Bonferroni's interval and p-value for a test with this share of the error rate. The two always agree."""
     quantiles = scipy.stats.t.isf([share * ERROR_RATE / 2, ERROR_RATE / 2], change.queries - 1)
     margin = float((change.ci_high - change.effect) * quantiles[0] / quantiles[1])
-    return Interval(change.effect, change.effect - margin, change.effect + margin), min(change.p_value / share, 1.0)
+    p_value = min(change.p_value / share, 1.0)
+    if change.effect and not margin and p_value >= ERROR_RATE:  # a few queries that changed alike have no spread
+        margin = np.nan
+    return Interval(change.effect, change.effect - margin, change.effect + margin), p_value
 
 
 def _finding(suspect: Suspect) -> Finding:

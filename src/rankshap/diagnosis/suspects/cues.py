@@ -130,13 +130,14 @@ def _may_hold(lab: Laboratory, text: str, cue: Cue) -> bool:
 
 
 def _dropping(lab: Laboratory, group: Sequence[Cue]) -> Editing:
-    edit = Edit.drop(*(cue.text for cue in group))
+    """A ranker is right to lean on a word that the query asks for, so there it stays."""
 
     def of_holders(query: str, document: Document) -> Replacement:
-        holds_one = any(_may_hold(lab, document, cue) for cue in group)
-        return edit.edited_document(query, document) if holds_one else document
+        held = [cue.text for cue in group if _may_hold(lab, document, cue) and not _may_hold(lab, query, cue)]
+        return Edit.drop(*held).edited_document(query, document) if held else document
 
-    return Editing(Edit(edit.name, document=of_holders))
+    name = f"{Edit.drop(*(cue.text for cue in group)).name}, unless the query asks for it"
+    return Editing(Edit(name, document=of_holders))
 
 
 def _score_lost(lab: Laboratory, group: Sequence[Cue]) -> float:
