@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.stats
-from helpers import tangled
+from helpers import linear, tangled
 from markdown_it import MarkdownIt
 
 import rankshap
@@ -154,6 +154,13 @@ def test_only_a_pair_that_the_other_run_has_right_gives_reasons(runs):
     second = replace(runs[1], pairs={loser.query_id: pairs})
     assert f"{worst} is now above {best} owing to: now, sale\n" in repr(rankshap.compare(runs[0], second))
     assert f"{worst} was above {best} owing to" in repr(rankshap.compare(second, runs[0]))
+
+
+def test_a_cue_in_the_documents_is_named_for_the_query_that_it_cost():
+    lists = {"1": ("tea", {"good": "fine tea", "poor": "sponsored mugs", "other": "cups"})}
+    rankers = linear({"tea": 1}), linear({"tea": 1, "sponsored": 3})
+    found = rankshap.compare(*(rankshap.diagnose(lists, ranker, {"1": {"good": 2, "poor": 0}}) for ranker in rankers))
+    assert found.lost[0].pair == ("poor", "good", ["sponsored"])
 
 
 def test_the_settings_that_differ_are_named(runs):
