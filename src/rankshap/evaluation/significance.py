@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 _RESAMPLES = 10_000
+_FLOAT_NOISE = 1e-12
 
 
 class Interval(NamedTuple):
@@ -16,9 +17,11 @@ class Interval(NamedTuple):
 
 
 def resampled_means(values: ArrayLike, seed: int = 0) -> np.ndarray:
-    """The mean of each bootstrap resample of the rows."""
+    """The mean of each bootstrap resample of the rows. One row says nothing of the spread, and gives NaN."""
     values = np.asarray(values, dtype=float)
-    return values[np.random.default_rng(seed).integers(len(values), size=(_RESAMPLES, len(values)))].mean(1)
+    resamples = np.random.default_rng(seed).integers(len(values), size=(_RESAMPLES, len(values)))
+    means = values[resamples].mean(1)
+    return means if len(values) > 1 else np.full_like(means, np.nan)
 
 
 def percentiles(estimate: float, resampled: np.ndarray) -> Interval:
@@ -26,7 +29,7 @@ def percentiles(estimate: float, resampled: np.ndarray) -> Interval:
 
 
 def bootstrap(values: ArrayLike) -> Interval:
-    """The mean and its 95% percentile interval."""
+    """The mean and its 95% percentile interval, whose ends are NaN for a single value."""
     return percentiles(np.asarray(values, dtype=float).mean(), resampled_means(values))
 
 
@@ -38,7 +41,7 @@ def _signs(count: int) -> np.ndarray:
 def paired_p(differences: ArrayLike) -> float:
     """Two-sided randomisation test that the differences' signs are arbitrary."""
     differences = np.asarray(differences, dtype=float)
-    as_extreme = np.abs(_signs(len(differences)) @ differences) >= abs(differences.sum()) - 1e-12
+    as_extreme = np.abs(_signs(len(differences)) @ differences) >= abs(differences.sum()) - _FLOAT_NOISE
     return float((1 + as_extreme.sum()) / (1 + _RESAMPLES))
 
 

@@ -11,7 +11,7 @@ from rankshap.evaluation import comparisons
 from rankshap.evaluation.metrics import metric_traits
 from rankshap.evaluation.significance import bootstrap
 from rankshap.views.names import label
-from rankshap.views.typeset import Cell, Table, decimals
+from rankshap.views.typeset import Cell, Table, decimals, interval
 
 ROW = ["dataset", "ranker", "size"]
 CELL = [*ROW, "explainer"]
@@ -146,7 +146,7 @@ def _of_means(title: str, part: pd.DataFrame, note: str) -> Table:
 
 
 def _mean_cell(measured: pd.Series, bold: bool = False) -> Cell:
-    return Cell(decimals(measured.mean), f"[{decimals(measured.ci_low)}, {decimals(measured.ci_high)}]", bold)
+    return Cell(decimals(measured.mean), interval(measured.ci_low, measured.ci_high), bold)
 
 
 def lower_is_better(metric: str) -> bool:

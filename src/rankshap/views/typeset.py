@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import groupby
+from math import isnan
 from typing import NamedTuple
 
 from rankshap.views import escaping
@@ -32,6 +33,11 @@ class Table(NamedTuple):
 
 def decimals(number: float, sign: str = "") -> str:
     return f"{round(number, 2) + 0.0:{sign}.2f}"  # adding 0 turns -0.00 into 0.00
+
+
+def interval(low: float, high: float) -> str:
+    """Empty where one query gave no interval."""
+    return "" if isnan(low) else f"[{decimals(low)}, {decimals(high)}]"
 
 
 def as_markdown(tables: Iterable[Table]) -> str:

@@ -83,7 +83,8 @@ def _unpaired_change(claim: Claim, table: pd.DataFrame) -> Claim:
     sides = [table[side].dropna().groupby("query_id").mean() for side in ("changed", "base")]
     resampled = np.array([resampled_means(side, seed) for seed, side in enumerate(sides)])
     tail = min(np.mean(resampled[0] <= resampled[1]), np.mean(resampled[0] >= resampled[1]))
-    found = replace(claim, p=float(np.clip(2 * tail, _SMALLEST_P, 1)), queries=sum(map(len, sides)))
+    p = 1.0 if np.isnan(resampled).any() else float(np.clip(2 * tail, _SMALLEST_P, 1))
+    found = replace(claim, p=p, queries=sum(map(len, sides)))
     return _with_change(found, np.array([side.mean() for side in sides]), resampled)
 
 
