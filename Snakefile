@@ -8,6 +8,7 @@ include: "workflow/rules/data.smk"
 include: "workflow/rules/rank.smk"
 include: "workflow/rules/explain.smk"
 include: "workflow/rules/experiments.smk"
+include: "workflow/rules/study.smk"
 include: "workflow/rules/report.smk"
 
 
@@ -17,6 +18,7 @@ rule all:
         rules.tabulate.output,
         rules.plot.output,
         experiment_tables(),
+        kit_files,
         rules.report.output if "claims" in EXPERIMENT_ENTRIES else [],
 
 

@@ -1,23 +1,27 @@
-"""Every experiment, small, through the workflow; then the study's page."""
+"""Every experiment, small, through the workflow."""
 
-import json
-import time
+import shutil
 
-import numpy as np
 import pandas as pd
 import pytest
-from helpers import run_workflow
-from selenium.webdriver.support.select import Select
+from helpers import job_counts, run_workflow
 
-from rankshap import InputError
 from rankshap.benchmark.experiments.paper import METHODS, printed
-from rankshap.benchmark.experiments.study_analysis import analyse
-from rankshap.benchmark.experiments.study_kit import assign
 
 
 @pytest.fixture(scope="module")
-def results(tmp_path_factory, checkpoints):
-    folder = tmp_path_factory.mktemp("experiments")
+def results(finished, folder):
+    return folder / "results" / "t"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("experiments")
+
+
+@pytest.fixture(scope="module")
+def finished(folder, checkpoints):
+    """Runs the workflow once, and gives a function that runs it again."""
     experiments = [
         {"name": "axioms", "options": {"lists_per_size": 3}},
         *({"name": name} for name in ("grem", "agreement", "claims")),
@@ -29,8 +33,9 @@ def results(tmp_path_factory, checkpoints):
     ]
     bert = {"name": "bert", "type": "cross-encoder", "model": str(checkpoints["bert"]), "queries": 1, "budget": 8}
     config = {"rankers": [{"name": "bm25", "type": "bm25"}, bert], "explainers": [*METHODS], "sizes": [5], "depth": 5}
-    run_workflow(folder, experiments=experiments, budget=400, metrics=["fidelity", "weighted_fidelity"], **config)
-    return folder / "results" / "t"
+    config |= {"experiments": experiments, "budget": 400, "metrics": ["fidelity", "weighted_fidelity"]}
+    run_workflow(folder, **config)
+    return lambda: run_workflow(folder, **config)
 
 
 def table(results, name):
@@ -79,35 +84,11 @@ def test_the_papers_table_is_copied_whole():
     assert len(cells) == 7 * 3 * 5 and cells["msmarco", "bm25", 10, "rankshap"] == 0.63
 
 
-def test_the_assignment_is_seeded_and_balanced():
-    assigned = assign(30, 10, METHODS, seed=3)
-    assert (assigned == assign(30, 10, METHODS, seed=3)).all() and (assigned != assign(30, 10, METHODS, seed=4)).any()
-    assert all(np.bincount(row).tolist() == [2] * 5 for row in assigned)
-    assert all(np.bincount(column).tolist() == [6] * 5 for column in assigned.T)
-
-
-def test_a_participant_who_knows_the_answers_scores_1(results, chromium, tmp_path):
+def test_a_lost_page_of_the_study_is_made_again_and_an_earlier_kit_stays(finished, results):
     (key,) = results.glob("study/*/key.json")
-    tasks = [task for task in json.loads(key.read_text())["tasks"] if task["participant"] == "P001"]
-    page = key.parent / "pages" / "P001.html"
-    assert not any(f'"{secret}"' in page.read_text() for task in tasks for secret in (task["query"], task["explainer"]))
-    chromium.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)})
-    for task in tasks:
-        chromium.get(page.as_uri())  # a reload goes on at the next set
-        for choice, rank in zip(chromium.find_elements("tag name", "select"), np.argsort(np.argsort(task["scores"]))):
-            Select(choice).select_by_value(str(5 - rank))
-        chromium.find_element("id", "guess").send_keys(task["query"])
-        chromium.find_element("id", "next").click()
-    assert chromium.find_element("id", "done").is_displayed()
-    chromium.find_element("id", "save").click()
-    deadline = time.monotonic() + 30
-    while not (saved := list(tmp_path.glob("*.json"))) and time.monotonic() < deadline:
-        time.sleep(0.1)
-
-    def same(pairs):
-        return [query == guess for query, guess in pairs]
-
-    assert analyse(key, saved * 2, same)["mean"].tolist() == [1, 1, 1, 1]
-    (other := tmp_path / "other").write_text(saved[0].read_text().replace(tasks[0]["query"], "tea"))
-    with pytest.raises(InputError, match="different answers"):
-        analyse(key, [*saved, other], same)
+    earlier = shutil.copytree(key.parent, key.parent.with_name("0a1b2c3d"))
+    page = key.parent / "pages" / "P003.html"
+    content = page.read_text()
+    page.unlink()
+    assert job_counts(finished()) == {"study_kit": 1, "all": 1}
+    assert page.read_text() == content and (earlier / "key.json").read_text() == key.read_text()

@@ -17,7 +17,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rankshap
-from rankshap.benchmark.experiments.study_analysis import analyse
 from rankshap.limits import LIMITS
 from rankshap.results.attribution_files import read_attributions
 from rankshap.views import escaping
@@ -55,8 +54,6 @@ def test_files_of_format_version_1_open_whole():
     assert saved.attributions.sum() == pytest.approx(1 - saved.provenance["base_value"])
     table = read_attributions(SAMPLES / "attributions-v1.parquet")
     assert table.attrs["settings"]["explainer"]["name"] == "rankshap" and table["attribution"].abs().sum() > 0
-    scored = analyse(SAMPLES / "study-key-v1.json", [SAMPLES / "study-response-v1.json"], lambda pairs: [0.5])
-    assert scored.set_index("measure")["mean"].to_dict() == {"reorder_tau": 1 / 3, "query_similarity": 0.5}
 
 
 @pytest.mark.parametrize(

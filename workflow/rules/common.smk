@@ -9,6 +9,7 @@ from snakemake.settings.types import DeploymentMethod
 
 from rankshap.errors import RankshapError
 from rankshap.benchmark.experiments import EXPERIMENTS, checked_experiments
+from rankshap.benchmark.experiments.study_kit import PARTICIPANTS, participant_names
 from rankshap.benchmark.config import checked_config
 from rankshap.benchmark.grid import HELD_OUT_LISTS, MOST_LISTS_OF_METRICS
 from rankshap.benchmark.entries import TRAINED
@@ -31,6 +32,7 @@ except RankshapError as error:
 OUT = f"results/{PLAN.config['name']}"
 WORK = f"{OUT}/work"
 LOGS = f"{OUT}/logs"
+STUDY = "study"
 EVALUATIONS = PLAN.evaluations
 ENV = f"{workflow.basedir}/envs/conda.yaml"
 LOCK = FileLock(f"{OUT}/.lock", timeout=0)
@@ -55,6 +57,7 @@ wildcard_constraints:
     ranker="[^/]+",
     explainer="[^/]+",
     design="[^/]+",
+    study="[0-9a-f]+",
     row=r"top\d+(-budget\d+)?",
     shard=r"\d+",
     queries=r"\d+",
@@ -188,9 +191,12 @@ def typeset(name):
     return [f"{OUT}/tables/{name}.md", f"{OUT}/tables/{name}.tex"]
 
 
-def experiment_tables(*left_out):
-    names = [name for name in EXPERIMENT_ENTRIES if name not in left_out]
-    return [f"{OUT}/tables/{EXPERIMENTS[name].table}.csv" for name in names]
+def experiment_table(name):
+    return f"{OUT}/tables/{EXPERIMENTS[name].table}.csv"
+
+
+def experiment_tables():
+    return [experiment_table(name) for name in EXPERIMENT_ENTRIES]
 
 
 def experiment_settings(name):
@@ -201,21 +207,49 @@ def experiment_settings(name):
 
 
 def experiment_inputs(name):
-    entry, needs, inputs = EXPERIMENT_ENTRIES[name], EXPERIMENTS[name].needs, {}
+    entry = EXPERIMENT_ENTRIES[name]
+    needs = EXPERIMENTS[name].needs
+    inputs = {}
     if "lists" in needs:
-        dataset, ranker = entry["dataset"]["name"], entry["ranker"]["name"]
+        dataset = entry["dataset"]["name"]
+        ranker = entry["ranker"]["name"]
         inputs |= {**collection(dataset), **game_inputs(dataset, ranker)}
     if "attributions" in needs:
         inputs["attributions"] = attribution_files(
             [PLAN.rows[dataset, ranker, entry["size"]]], PLAN.explainers_of(ranker)
         )
     if "results" in needs:
-        inputs |= {"per_query": f"{OUT}/tables/per_query.csv", "tables": experiment_tables(name)}
+        inputs["per_query"] = f"{OUT}/tables/{MAIN_SCORES}"
+        inputs["tables"] = [experiment_table(other) for other in EXPERIMENT_ENTRIES if other not in (name, STUDY)]
     return inputs
 
 
 def experiment_ranker(name):
     return EXPERIMENT_ENTRIES[name]["ranker"]["name"] if "ranker" in EXPERIMENTS[name].needs else None
+
+
+def current_study():
+    with checkpoints.design_study.get().output.design.open() as design:
+        return json.load(design)["study"]
+
+
+def design_of_kit(wildcards):
+    """Snakemake deletes a job's outputs before it runs, and an earlier study's key could not be made again."""
+    if wildcards.study != current_study():
+        raise ValueError(f"the study {wildcards.study} is not this config's")
+    return rules.design_study.output.design
+
+
+def study_pages(study):
+    participants = EXPERIMENT_ENTRIES[STUDY]["options"].get("participants", PARTICIPANTS)
+    return [f"{OUT}/study/{study}/pages/{name}.html" for name in participant_names(participants)]
+
+
+def kit_files(wildcards):
+    if STUDY not in EXPERIMENT_ENTRIES:
+        return []
+    study = current_study()
+    return [f"{OUT}/study/{study}/key.json", *study_pages(study)]
 
 
 def gpus(ranker, calls_ranker=True):

@@ -1,4 +1,4 @@
-for experiment_name in EXPERIMENT_ENTRIES:
+for experiment_name in (name for name in EXPERIMENT_ENTRIES if name != STUDY):
 
     rule:
         name:
@@ -6,7 +6,7 @@ for experiment_name in EXPERIMENT_ENTRIES:
         input:
             **experiment_inputs(experiment_name),
         output:
-            table=f"{OUT}/tables/{EXPERIMENTS[experiment_name].table}.csv",
+            table=experiment_table(experiment_name),
         log:
             f"{LOGS}/experiments/{experiment_name}.log",
         conda:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from rankshap.benchmark.entries import build_ranker
 from rankshap.benchmark.job import Job, progress
-from rankshap.benchmark.lists import document_of
+from rankshap.benchmark.lists import Listed, document_of
 from rankshap.errors import InputError
 from rankshap.features.analyzers import make_analyzer
 from rankshap.features.table import TableInstance
@@ -20,8 +20,6 @@ from rankshap.games.build import Rules, Shortlist, list_game, ranked_game, table
 from rankshap.games.game import Game
 from rankshap.games.memory import Memory
 from rankshap.measures.grem import make_measure
-
-Listed = dict[str, Any]
 
 
 class Games:

@@ -13,6 +13,7 @@ _HOMES = {
     "explaining": ("score", "explain"),
     "evaluating": ("mask", "evaluate"),
     "experiments": ("experiment",),
+    "experiments.study_kit": ("kit",),
     "publishing.stages": ("tabulate", "plot"),
     "publishing.report": ("report",),
 }

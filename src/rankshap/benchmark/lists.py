@@ -28,6 +28,8 @@ from rankshap.rankers.lambdarank import train_lambdarank
 from rankshap.results.saved import stored_document, stored_fields
 from rankshap.storage import write_text
 
+Listed = dict[str, Any]  # one query with its documents, as the stages hand it on in JSON
+
 
 def download(job: Job) -> None:
     open_dataset(job["dataset"]).download()

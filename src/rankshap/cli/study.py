@@ -5,12 +5,12 @@ from pathlib import Path
 
 from rich.console import Console
 
-from rankshap.benchmark.experiments.study_analysis import analyse
+from rankshap.benchmark.experiments.study_analysis import Responses, analyse
 from rankshap.errors import InputError
 from rankshap.rankers import make_ranker
 from rankshap.rankers.pairs import PairRanker
 from rankshap.storage import write_text
-from rankshap.views.escaping import spreadsheet_csv
+from rankshap.views.escaping import printable, spreadsheet_csv
 from rankshap.views.terminal import frame_table
 
 
@@ -26,11 +26,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    responses = Responses(arguments.key, arguments.responses)
     name = arguments.similarity
     similarity = make_ranker(name) if ":" in name else make_ranker("bi-encoder", model=name)
     if not isinstance(similarity, PairRanker):
         raise InputError("--similarity must be a function of a list of (query, guess) pairs")
-    table = analyse(arguments.key, arguments.responses, similarity)
+    table = analyse(responses, similarity)
     if arguments.output:
         write_text(arguments.output, spreadsheet_csv(table, index=False))
+    print(*map(printable, responses.counts()), "", sep="\n")
     Console(highlight=False).print(frame_table(table))
+    print("\nUnits are participants, and for agreement the sets that two or more of them saw with that method.")
+    if table["ci_low"].isna().any():
+        print("A mean over one unit has no interval.")

@@ -1,7 +1,12 @@
 """The experiments that test the paper's claims. Each is a function from a job to its table."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Literal, NamedTuple
 
+import pandas as pd
+
+from rankshap.benchmark.config import Config
+from rankshap.benchmark.grid import Row
 from rankshap.benchmark.job import Job
 from rankshap.benchmark.plan import Plan
 from rankshap.errors import InputError
@@ -9,11 +14,22 @@ from rankshap.registry import check_options, choose, resolve
 from rankshap.storage import write_text
 from rankshap.views.escaping import spreadsheet_csv
 
+_DECIMALS = 4
+
 
 class Experiment(NamedTuple):
+    """Functions are named as `module:function` within this package.
+
+    Attributes:
+        table: the name of its CSV file.
+        needs: what its job is given.
+        check: refuses options before any job starts, given the row's number of queries and its explainers.
+    """
+
     function: str
     table: str
-    needs: tuple[str, ...] = ()  # among "lists", "ranker", "attributions" and "results"
+    needs: tuple[Literal["lists", "ranker", "attributions", "results"], ...] = ()
+    check: str | None = None
 
 
 EXPERIMENTS = {
@@ -24,35 +40,49 @@ EXPERIMENTS = {
     "randomisation": Experiment("randomisation:randomisation", "randomisation", ("lists", "ranker")),
     "known-answers": Experiment("known_answers:known_answers", "known_answers", ("lists", "ranker")),
     "sensitivity": Experiment("sensitivity:sensitivity", "sensitivity", ("lists", "ranker")),
-    "study": Experiment("study_kit:kit", "study_assignment", ("lists", "attributions")),
+    "study": Experiment("study_kit:design", "study_assignment", ("lists", "attributions"), "study_kit:check"),
     "claims": Experiment("claims:claims", "claims", ("results",)),
 }
 
 
 def experiment(job: Job) -> None:
-    table = _function(job["experiment"])(job, **job["options"])
-    write_text(job.output("table"), spreadsheet_csv(table.round(4), index=False))
+    """The stage that runs one experiment."""
+    table = _function(EXPERIMENTS[job["experiment"]].function)(job, **job["options"])
+    write_text(job.output("table"), spreadsheet_csv(table.round(_DECIMALS), index=False))
 
 
-def _function(name: str) -> Any:
-    return resolve("experiment", f"{__name__}.{EXPERIMENTS[name].function}", {})
+def _function(name: str) -> Callable[..., pd.DataFrame]:
+    return resolve("experiment", f"{__name__}.{name}", {})
 
 
-def checked_experiments(plan: Plan) -> dict[str, dict[str, Any]]:
-    """Each experiment's settings. One that needs lists takes them from a row of the grid, by default the first."""
-    entries = {}
-    for entry in plan.config["experiments"]:
-        name, options = entry["name"], entry.get("options", {})
-        needs = choose("experiment", name, EXPERIMENTS).needs
-        check_options(f"experiment '{name}'", _function(name), options, given=1)
-        entries[name] = {"experiment": name, "options": options, "seed": plan.config["seed"]}
-        if "lists" in needs:
-            wanted = {key: entry[key] for key in ("dataset", "ranker", "size") if key in entry}
-            rows = [
-                row for row in plan.rows.values() if all(getattr(row, key) == value for key, value in wanted.items())
-            ]
-            if not rows:
-                raise InputError(f"experiment '{name}' asks for {wanted}, which is no row of the grid")
-            own = {key: entry[key] for key in ("queries", "budget") if key in entry}
-            entries[name] |= plan.row_settings(rows[0]) | own
-    return entries
+def checked_experiments(plan: Plan) -> dict[str, Config]:
+    """By name, the settings of each experiment in the config."""
+    return {entry["name"]: _settings(plan, entry) for entry in plan.config["experiments"]}
+
+
+def _settings(plan: Plan, entry: Config) -> Config:
+    name = entry["name"]
+    options = entry.get("options", {})
+    chosen = choose("experiment", name, EXPERIMENTS)
+    check_options(f"experiment '{name}'", _function(chosen.function), options, given=1)
+    settings = {"experiment": name, "options": options, "seed": plan.config["seed"]}
+    if "lists" not in chosen.needs:
+        return settings
+    row = _row(plan, entry)
+    settings |= plan.row_settings(row)
+    settings["budget"] = entry.get("budget", row.budget)
+    # Only the row's own queries have attributions, and only those that its ranker ranks have lists.
+    available = row.queries if "attributions" in chosen.needs else plan.grid.queries[row.dataset, row.ranker]
+    settings["queries"] = min(entry.get("queries", row.queries), available)
+    if chosen.check:
+        _function(chosen.check)(settings["queries"], plan.explainers_of(row.ranker), **options)
+    return settings
+
+
+def _row(plan: Plan, entry: Config) -> Row:
+    """The first row of the grid that has what the entry names."""
+    wanted = {key: entry[key] for key in ("dataset", "ranker", "size") if key in entry}
+    for row in plan.rows.values():
+        if all(getattr(row, key) == value for key, value in wanted.items()):
+            return row
+    raise InputError(f"experiment '{entry['name']}' asks for {wanted}, which is no row of the grid")

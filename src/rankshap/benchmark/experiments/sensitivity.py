@@ -10,8 +10,9 @@ import pandas as pd
 
 from rankshap.benchmark.experiments.common import place
 from rankshap.benchmark.experiments.paper import METHODS, printed
-from rankshap.benchmark.games import Games, Listed, top
+from rankshap.benchmark.games import Games, top
 from rankshap.benchmark.job import Job, progress
+from rankshap.benchmark.lists import Listed
 from rankshap.evaluation.metrics import TOP_TERMS, Trial, fidelity
 from rankshap.explainers import EXPLAINERS, attribute, is_control
 from rankshap.explainers.listwise import approx_ndcg, approx_ranks

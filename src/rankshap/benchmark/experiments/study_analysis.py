@@ -1,12 +1,14 @@
-"""Scoring the user study's responses."""
+"""Reading and scoring the user study's responses."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from rankshap.benchmark.experiments.study_kit import KEY_FORMAT, RESPONSE_FORMAT, VERSION
 from rankshap.errors import InputError
@@ -14,58 +16,106 @@ from rankshap.evaluation.metrics import fidelity
 from rankshap.evaluation.significance import bootstrap
 from rankshap.storage import read_stored
 
-Similarity = Callable[[list[tuple[str, str]]], Any]
+Similarity = Callable[[list[tuple[str, str]]], ArrayLike]
 
 
-def _answers(key_path: Path, paths: Sequence[Path]) -> Iterator[dict[str, Any]]:
-    key, seen = read_stored(key_path, KEY_FORMAT, VERSION), {}
-    tasks = {(task["participant"], task["task"]): task for task in key["tasks"]}
-    for path in paths:
-        response = read_stored(path, RESPONSE_FORMAT, VERSION)
-        if response.get("study") != key["study"]:
-            raise InputError(f"{path} belongs to study {response.get('study')}, and {key_path} to {key['study']}")
+class Answer(NamedTuple):
+    participant: str
+    task: int
+    ranks: list[int]
+    guess: str
+
+
+class Responses:
+    """The answers in some response files. An answer that was saved twice counts once.
+
+    Attributes:
+        answers: one row for each, with what the key says of its set.
+    """
+
+    def __init__(self, key_path: Path, paths: Sequence[Path]) -> None:
+        key = read_stored(key_path, KEY_FORMAT, VERSION)
         try:
-            for answer in response["answers"]:
-                task = tasks[place := (response["participant"], answer["task"])]
-                if sorted(answer["ranks"]) != list(range(1, len(task["scores"]) + 1)):
-                    raise InputError(
-                        f"{path}, task {answer['task']}: the ranks must be 1 to {len(task['scores'])}, each once"
-                    )
-                if place not in seen:
-                    seen[place] = answer, path
-                    yield {**task, "ranks": answer["ranks"], "guess": answer["guess"].strip()}
-                elif seen[place][0] != answer:
-                    raise InputError(
-                        f"{path} and {seen[place][1]} give different answers for {place[0]}, task {place[1]}"
-                    )
+            self._study = key["study"]
+            self._tasks = {(task["participant"], task["task"]): task for task in key["tasks"]}
+        except (KeyError, TypeError) as error:
+            raise InputError(f"{key_path} is damaged: {error!r}") from error
+        self._by_file = {path: self._read(path, key_path) for path in paths}
+        self.answers = pd.DataFrame(
+            self._tasks[answer.participant, answer.task] | answer._asdict() for answer in self._distinct()
+        )
+        if self.answers.empty:
+            raise InputError(f"there are no answers in {', '.join(map(str, paths))}")
+
+    def _read(self, path: Path, key_path: Path) -> list[Answer]:
+        response = read_stored(path, RESPONSE_FORMAT, VERSION)
+        if response.get("study") != self._study:
+            raise InputError(f"{path} belongs to study {response.get('study')}, and {key_path} to {self._study}")
+        try:
+            answers = [
+                Answer(response["participant"], each["task"], each["ranks"], each["guess"].strip())
+                for each in response["answers"]
+            ]
+            for answer in answers:
+                passages = len(self._tasks[answer.participant, answer.task]["scores"])
+                if sorted(answer.ranks) != list(range(1, passages + 1)):
+                    raise InputError(f"{path}, task {answer.task}: the ranks must be 1 to {passages}, each once")
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path} is damaged: {error!r}") from error
+        return answers
+
+    def _distinct(self) -> list[Answer]:
+        first: dict[tuple[str, int], tuple[Answer, Path]] = {}
+        for path, answers in self._by_file.items():
+            for answer in answers:
+                earlier, its_path = first.setdefault((answer.participant, answer.task), (answer, path))
+                if earlier != answer:
+                    raise InputError(
+                        f"{path} and {its_path} give different answers for {answer.participant}, task {answer.task}"
+                    )
+        return [answer for answer, _ in first.values()]
+
+    def counts(self) -> Iterator[str]:
+        """Sentences on what was read and what is missing."""
+        given = Counter(participant for participant, _ in self._tasks)
+        answered = Counter(self.answers["participant"])
+        yield (
+            f"Files read: {len(self._by_file)}. Participants with answers: {len(answered)} of {len(given)}. "
+            f"Sets answered: {answered.total()} of {given.total()}."
+        )
+        if unfinished := [
+            f"{name} ({count} of {given[name]})" for name, count in answered.items() if count < given[name]
+        ]:
+            yield f"Unfinished: {', '.join(unfinished)}. The sets that they answered count."
+        if empty := [str(path) for path, answers in self._by_file.items() if not answers]:
+            yield f"Files without an answer: {', '.join(empty)}."
+        if repeats := sum(map(len, self._by_file.values())) - len(self.answers):
+            yield f"Answers that stand in more than one file, and count once: {repeats}."
+        if unseen := {task["explainer"] for task in self._tasks.values()} - set(self.answers["explainer"]):
+            yield f"Methods without an answer: {', '.join(sorted(unseen))}."
 
 
-def analyse(key_path: Path, paths: Sequence[Path], similarity: Similarity) -> pd.DataFrame:
-    """Means with 95% intervals: over participants for tau and similarity, and over sets for agreement."""
-    answers = pd.DataFrame(_answers(key_path, paths))
-    if answers.empty:
-        raise InputError("the responses hold no answers")
-    answers["reorder_tau"] = [
-        fidelity(np.negative(ranks), scores) for ranks, scores in zip(answers["ranks"], answers["scores"])
-    ]
-    answers["query_similarity"] = np.clip(similarity(list(zip(answers["query"], answers["guess"]))), 0, 1) * (
-        answers["guess"] != ""
-    )
-    answers["by_id"] = [
-        np.array(ranks)[np.argsort(doc_ids)] for ranks, doc_ids in zip(answers["ranks"], answers["doc_ids"])
-    ]
+def analyse(responses: Responses, similarity: Similarity) -> pd.DataFrame:
+    """Each method's means with 95% intervals: over participants for tau and similarity, over sets for agreement.
+
+    `units` counts those participants or sets. One alone gives no interval.
+    """
+    answers = responses.answers.copy()
+    answers["reorder_tau"] = [fidelity(np.negative(each.ranks), each.scores) for each in answers.itertuples()]
+    similarities = np.clip(similarity(list(zip(answers["query"], answers["guess"]))), 0, 1)
+    answers["query_similarity"] = np.where(answers["guess"] == "", 0, similarities)
     rows = []
     for explainer, group in answers.groupby("explainer"):
-        units = {
-            measure: group.groupby("participant")[measure].mean() for measure in ("reorder_tau", "query_similarity")
-        }
-        alike = (same["by_id"] for _, same in group.groupby("query_id") if len(same) > 1)
-        units["agreement"] = [np.mean([fidelity(*pair) for pair in combinations(orders, 2)]) for orders in alike]
-        rows += [
-            {"explainer": explainer, "measure": measure, **bootstrap(values)._asdict(), "units": len(values)}
-            for measure, values in units.items()
-            if len(values)
-        ]
+        by_participant = group.groupby("participant")[["reorder_tau", "query_similarity"]].mean()
+        agreements = [_agreement(same_set) for _, same_set in group.groupby("query_id") if len(same_set) > 1]
+        for measure, values in {**by_participant, "agreement": agreements}.items():
+            if len(values):
+                measured = bootstrap(values)._asdict()
+                rows.append({"explainer": explainer, "measure": measure, **measured, "units": len(values)})
     return pd.DataFrame(rows)
+
+
+def _agreement(same_set: pd.DataFrame) -> float:
+    """The mean tau between two people's orders. Each was shown the passages in an order of their own."""
+    orders = [np.array(each.ranks)[np.argsort(each.doc_ids)] for each in same_set.itertuples()]
+    return float(np.mean([fidelity(first, second) for first, second in combinations(orders, 2)]))

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-METHODS = ("random", "exs", "ranklime", "rankingshap", "rankshap")
+RANDOM = "random"
+METHODS = (RANDOM, "exs", "ranklime", "rankingshap", "rankshap")
 
 
 def printed(table: str) -> pd.DataFrame:
