@@ -1,8 +1,10 @@
 const {header, tasks} = JSON.parse(document.getElementById("data").textContent);
 const byId = id => document.getElementById(id);
-const answersKey = `rankshap-study-${header.study}-${header.participant}`, draftKey = `${answersKey}-draft`;
+const answersKey = `rankshap-study-${header.study}-${header.participant}`;
+const draftKey = () => `${answersKey}-draft-${shown}`;  // one for each set, so that an older tab cannot replace it
 const choices = () => [...byId("passages").querySelectorAll("select")];
-let answers = [], shown = null;
+let answers = [];
+let shown = null;
 
 // A browser may refuse storage to a local file. The study then goes on, and says that it cannot resume.
 function withStorage(action) {
@@ -30,28 +32,35 @@ function isComplete({ranks, guess}) {
   return !ranks.includes(0) && new Set(ranks).size === ranks.length && guess !== "";
 }
 
-function passageItem(text, _, all) {
-  const item = element("li"), label = element("label", "", "Position "), choice = element("select");
+function passageItem(text, place, all) {
+  const choice = element("select");
   choice.required = true;
-  choice.append(new Option("", ""), ...all.map((_, place) => new Option(place + 1 + (place ? "" : " (top)"), place + 1)));
+  choice.append(new Option("", ""), ...all.map((_, at) => new Option(at + 1 + (at ? "" : " (top)"), at + 1)));
+  const passage = element("p", "text", text);
+  passage.dir = "auto";
+  passage.id = `passage-${place}`;
+  choice.setAttribute("aria-describedby", passage.id);
+  const label = element("label", "", "Position ");
   label.append(choice);
-  item.append(label, element("p", "text", text));
+  const item = element("li");
+  item.append(label, passage);
   return item;
 }
 
 function showTask() {
   shown = answers.length;
-  const task = tasks[shown], draft = stored(draftKey);
+  const task = tasks[shown];
   byId("task").hidden = !task;
   byId("done").hidden = Boolean(task);
-  byId("problem").textContent = "";
-  if (!task) return;
+  for (const id of ["problem", "clash", "saved"]) byId(id).textContent = "";
+  if (!task) return byId("done").focus();
   byId("progress").textContent = `Set ${shown + 1} of ${tasks.length}`;
+  byId("next").textContent = shown + 1 < tasks.length ? "Next" : "Finish";
   drawBars(byId("bars"), task.bars);
   byId("passages").replaceChildren(...task.passages.map(passageItem));
-  const begun = draft?.task === shown + 1 ? draft : {ranks: [], guess: ""};
-  choices().forEach((choice, place) => choice.value = begun.ranks[place] || "");
-  byId("guess").value = begun.guess;
+  const draft = stored(draftKey()) ?? {ranks: [], guess: ""};
+  choices().forEach((choice, place) => choice.value = draft.ranks[place] || "");
+  byId("guess").value = draft.guess;
   if (shown) byId("progress").focus();
 }
 
@@ -62,16 +71,19 @@ function acceptAnswer() {
   if (!wasAnswered) answers.push(formAnswer());
   store(answersKey, answers);
   showTask();
-  if (wasAnswered) byId("problem").textContent = "You had already answered that set in another tab. That answer is kept.";
+  if (!wasAnswered) return;
+  byId("problem").textContent = "You had already answered that set in another tab. That answer is kept.";
+  byId("problem").scrollIntoView();
 }
 
-byId("task").addEventListener("input", () => store(draftKey, formAnswer()));
-byId("task").addEventListener("change", () => store(draftKey, formAnswer()));
+byId("task").addEventListener("input", () => store(draftKey(), formAnswer()));
+byId("task").addEventListener("change", () => store(draftKey(), formAnswer()));
 
 byId("task").addEventListener("submit", event => {
   event.preventDefault();
-  if (isComplete(formAnswer())) acceptAnswer();
-  else byId("problem").textContent = "Give each passage a different position.";
+  const twice = formAnswer().ranks.find((rank, place, ranks) => ranks.indexOf(rank) < place);
+  if (twice) byId("clash").textContent = `Two passages have position ${twice}. Give each a different one.`;
+  else acceptAnswer();
 });
 
 byId("save").addEventListener("click", () => {
