@@ -69,7 +69,7 @@ def test_a_difference_has_the_sign_of_its_explainer_and_names_stay_text():
     per_query = scores("dl19", {"exs": 0, "mine": 0.2, "rankshap": 0.3}, metrics=["fidelity"])
     summary, tests = summary_of(per_query, {"mine": "[50% & $x_1$|]"})
     (table,) = tables.of_differences(summary, tests, ["mine"])
-    assert {name: float(cells[0].number) for name, cells in table.rows} == pytest.approx(
+    assert {name: float(cells[0].value) for name, cells in table.rows} == pytest.approx(
         {"EXS": 0.2, "RankSHAP": -0.1}, abs=0.015
     )
     assert r"{[50\% \& \$x\_1\$\textbar{}]} &" in as_latex(tables.of_means(summary))

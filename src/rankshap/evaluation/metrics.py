@@ -15,7 +15,7 @@ from rankshap.measures.orders import mid_ranks, tau
 from rankshap.measures.payoff import GREM_COLUMN, TAU_COLUMN
 from rankshap.registry import resolve
 
-CURVE = (1, 3, 5, 7, 10)
+CURVE = (1, 3, 5, 7, 10)  # numbers of top terms to keep or to delete
 
 Metric = Callable[[Trial], float]
 
@@ -30,6 +30,7 @@ class MetricTraits:
         needs_masks: whether it reads `Trial.masks`, whose scores all explainers share.
         needs_by_document: whether it reads `Trial.by_document`. It is NaN for a method that has none.
         points: further scores that come with it, named like `preservation@3`.
+        description: a sentence that defines it in the report.
     """
 
     label: str
@@ -38,18 +39,40 @@ class MetricTraits:
     needs_masks: bool = False
     needs_by_document: bool = False
     points: Mapping[float, Metric] = field(default_factory=dict)
+    description: str = ""
+
+    @property
+    def needs_only_values(self) -> bool:
+        """Then it can score the second seed's explanation too, of which only the attributions are kept."""
+        return not (self.needs_repeat or self.needs_by_document)
 
 
 def fidelity(reconstructed_scores: ArrayLike, ranker_scores: ArrayLike) -> float:
-    """Kendall's tau-a between two lists of scores: a tied pair counts 0."""
+    """Kendall's tau-a between two lists of scores: a tied pair counts 0.
+
+    Args:
+        reconstructed_scores: each document's score by an explanation.
+        ranker_scores: the same documents' scores by the ranker.
+    """
     return float(tau(*_paired(reconstructed_scores, ranker_scores))[0])
 
 
 def weighted_fidelity(reconstructed_scores: ArrayLike, ranker_scores: ArrayLike) -> float:
-    """Each pair weighted by its distance in the reconstructed order; ties are broken at random, in expectation."""
+    """Fidelity with each pair weighted by its distance in the reconstructed order.
+
+    Without ties it is Spearman's rho. With them it is the expected value when they are broken at random.
+
+    Args:
+        reconstructed_scores: each document's score by an explanation.
+        ranker_scores: the same documents' scores by the ranker.
+    """
     ranks = mid_ranks(np.stack(_paired(reconstructed_scores, ranker_scores)))
-    k = ranks.shape[1]
-    return float(12 * np.prod(ranks - (k + 1) / 2, axis=0).sum() / max(k**3 - k, 1))
+    documents = ranks.shape[1]
+    if documents == 1:
+        return 0.0
+    covariance = np.prod(ranks - (documents + 1) / 2, axis=0).mean()
+    variance_without_ties = (documents**2 - 1) / 12
+    return float(covariance / variance_without_ties)
 
 
 def _paired(reconstructed_scores: ArrayLike, ranker_scores: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -68,24 +91,24 @@ def shared_top_terms(first: np.ndarray, second: np.ndarray, seed: int) -> float:
     return len(ours & theirs) / max(len(ours), len(theirs)) if ours or theirs else 1.0
 
 
-@states(MetricTraits("Stability", needs_repeat=True))
-def stability(trial: Trial) -> float:
+def _stability(trial: Trial) -> float:
     assert trial.repeat is not None
     return shared_top_terms(trial.values, trial.repeat, trial.seed)
 
 
-def _of_reconstruction(label: str, compare: Callable[[ArrayLike, ArrayLike], float]) -> Metric:
-    return states(MetricTraits(label))(lambda trial: compare(trial.reconstructed, trial.game.payoff.unmasked))
+def _of_reconstruction(label: str, compare: Callable[[ArrayLike, ArrayLike], float], description: str) -> Metric:
+    traits = MetricTraits(label, description=description)
+    return states(traits)(lambda trial: compare(trial.reconstructed, trial.game.payoff.unmasked))
 
 
-def _agreement(label: str, keep: bool) -> Metric:
+def _agreement(label: str, keep: bool, description: str) -> Metric:
     points = {float(count): partial(Trial.agreement, count=count, keep=keep) for count in CURVE}
-    traits = MetricTraits(label, lower_is_better=not keep, points=points)
+    traits = MetricTraits(label, lower_is_better=not keep, points=points, description=description)
     return states(traits)(lambda trial: trial.agreement(TOP_TERMS, keep))
 
 
-def _area(label: str, keep: bool) -> Metric:
-    @states(MetricTraits(label, lower_is_better=not keep))
+def _area(label: str, keep: bool, description: str) -> Metric:
+    @states(MetricTraits(label, lower_is_better=not keep, description=description))
     def mean_height(trial: Trial) -> float:
         return float(np.trapezoid([trial.agreement(count, keep) for count in CURVE], CURVE) / np.ptp(CURVE))
 
@@ -102,23 +125,61 @@ def _order_at(chance: float, trial: Trial) -> float:
     return order_prediction(trial.masks[chance], trial.by_document, trial.intercepts)
 
 
-def _prediction(label: str, score_at: Callable[[float, Trial], float], needs_by_document: bool = False) -> Metric:
+def _prediction(
+    label: str, score_at: Callable[[float, Trial], float], description: str, needs_by_document: bool = False
+) -> Metric:
     points = {chance: partial(score_at, chance) for chance in CHANCES}
-    traits = MetricTraits(label, needs_masks=True, needs_by_document=needs_by_document, points=points)
+    traits = MetricTraits(
+        label, needs_masks=True, needs_by_document=needs_by_document, points=points, description=description
+    )
     return states(traits)(lambda trial: float(np.mean([point(trial) for point in points.values()])))
 
 
+_CURVE_ENDS = f"{CURVE[0]} to {CURVE[-1]}"
 METRICS: dict[str, Metric] = {
-    "fidelity": _of_reconstruction("Fidelity", fidelity),
-    "weighted_fidelity": _of_reconstruction("Weighted fidelity", weighted_fidelity),
-    "preservation": _agreement("Preservation", keep=True),
-    "deletion": _agreement("Deletion", keep=False),
-    "preservation_area": _area("Preservation area", keep=True),
-    "deletion_area": _area("Deletion area", keep=False),
-    "prediction": _prediction("Prediction of NDCG", partial(_value_at, GREM_COLUMN)),
-    "prediction_tau": _prediction("Prediction of tau", partial(_value_at, TAU_COLUMN)),
-    "prediction_order": _prediction("Prediction of the order", _order_at, needs_by_document=True),
-    "stability": stability,
+    "fidelity": _of_reconstruction(
+        "Fidelity",
+        fidelity,
+        "Give each document the summed attributions of the top terms that it holds. Fidelity is the tau between that "
+        "order and the ranker's.",
+    ),
+    "weighted_fidelity": _of_reconstruction(
+        "Weighted fidelity",
+        weighted_fidelity,
+        "Fidelity, with each two documents weighted by how far apart they stand.",
+    ),
+    "preservation": _agreement(
+        "Preservation", True, "The tau between the ranker's order and its order when only the top terms are kept."
+    ),
+    "deletion": _agreement(
+        "Deletion",
+        False,
+        "The tau between the ranker's order and its order when the top terms are deleted. Lower is better. It can "
+        "stick at 0, since all documents may tie once the query is gone.",
+    ),
+    "preservation_area": _area("Preservation area", True, f"The mean of preservation over {_CURVE_ENDS} terms kept."),
+    "deletion_area": _area("Deletion area", False, f"The mean of deletion over {_CURVE_ENDS} terms deleted."),
+    "prediction": _prediction(
+        "Prediction of NDCG",
+        partial(_value_at, GREM_COLUMN),
+        "Over random masks that no explainer saw, Spearman's correlation between the kept terms' summed attributions "
+        "and the NDCG of the ranker's real order.",
+    ),
+    "prediction_tau": _prediction(
+        "Prediction of tau",
+        partial(_value_at, TAU_COLUMN),
+        "Prediction of NDCG, with the tau to the unmasked order in place of NDCG. It favours RankingSHAP.",
+    ),
+    "prediction_order": _prediction(
+        "Prediction of the order",
+        _order_at,
+        "Over random masks, the tau between the ranker's real order and the one that the explainer forecasts. It is "
+        "empty for an explainer that has no values for single documents.",
+        needs_by_document=True,
+    ),
+    "stability": states(
+        MetricTraits("Stability", needs_repeat=True, description="The share of the top terms that two seeds agree on.")
+    )(_stability),
 }
 
 

@@ -15,14 +15,14 @@ _DIGITS = 10
 
 class PlayedMasks(NamedTuple):
     kept: np.ndarray  # by mask and feature
-    scores: np.ndarray  # by world, mask and document
+    scores: np.ndarray  # by background row, mask and document
     payoffs: np.ndarray  # by mask and payoff column
 
 
 def play_masks(game: Game) -> dict[float, PlayedMasks]:
     """By chance. The masks depend on the number of features alone, so all explainers of a query share them."""
-    m = game.instance.n_features
-    draws = np.random.default_rng([_MASK_STREAM, m]).random((len(CHANCES), MASKS_PER_CHANCE, m))
+    features = game.instance.n_features
+    draws = np.random.default_rng([_MASK_STREAM, features]).random((len(CHANCES), MASKS_PER_CHANCE, features))
     kept = draws < np.array(CHANCES)[:, None, None]
     stored = game.recall("prediction-masks", lambda: {"scores": game.scores(np.concatenate(kept))})
     by_chance = zip(CHANCES, kept, np.split(stored["scores"], len(CHANCES), axis=1))
@@ -31,16 +31,16 @@ def play_masks(game: Game) -> dict[float, PlayedMasks]:
 
 def value_prediction(played: PlayedMasks, values: np.ndarray, column: int) -> float:
     """Spearman's rho between the kept terms' summed attributions and the list's value; 0 if either never varies."""
-    ranks = mid_ranks(np.stack([_tied(played.kept @ values), _tied(played.payoffs[:, column])]))
+    ranks = mid_ranks(np.stack([with_ties(played.kept @ values), with_ties(played.payoffs[:, column])]))
     return float(np.corrcoef(ranks)[0, 1]) if np.ptp(ranks, axis=1).all() else 0.0
 
 
 def order_prediction(played: PlayedMasks, by_document: np.ndarray, intercepts: np.ndarray | None) -> float:
     """The mean tau between the masked order and the order by each document's summed values of the kept terms."""
-    predicted = _tied(played.kept @ by_document.astype(float) + (0 if intercepts is None else intercepts))
+    predicted = with_ties(played.kept @ by_document.astype(float) + (0 if intercepts is None else intercepts))
     return float(np.mean([tau(played.scores[:, mask], scores) for mask, scores in enumerate(predicted)]))
 
 
-def _tied(sums: np.ndarray) -> np.ndarray:
-    """Sums that are equal must tie, whatever order they were added in."""
-    return (sums / (np.abs(sums).max() or 1)).round(_DIGITS)
+def with_ties(sums: np.ndarray, scale: float | None = None) -> np.ndarray:
+    """Sums that are equal must tie, whatever order they were added in. `scale` is by default that of the largest."""
+    return (sums / ((np.abs(sums).max() if scale is None else scale) or 1)).round(_DIGITS)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rankshap.evaluation.prediction import PlayedMasks, play_masks
+from rankshap.evaluation.prediction import PlayedMasks, play_masks, with_ties
 from rankshap.games.game import Game
 from rankshap.measures.orders import tau
 
@@ -38,14 +38,23 @@ class Trial:
     intercepts: np.ndarray | None = None
     _agreements: dict[tuple[int, bool], float] = field(default_factory=dict, init=False, repr=False)
 
+    def of_repeat(self) -> "Trial":
+        """The next seed's explanation, on the same held-out masks."""
+        assert self.repeat is not None
+        trial = Trial(self.game, self.repeat, self.seed + 1)
+        if "masks" in vars(self):
+            trial.masks = self.masks
+        return trial
+
     def top(self, count: int = TOP_TERMS) -> np.ndarray:
+        """The numbers of so many top terms."""
         return top_terms(self.values, count, self.seed)
 
     def reconstruct(self, count: int = TOP_TERMS, features: np.ndarray | None = None) -> np.ndarray:
+        """Each document's sum of the top terms' attributions, times their `features`: by default, their presence."""
         top = self.top(count)
         parts = (self.game.instance.presence if features is None else features)[:, top] * self.values[top]
-        # Sums that are equal must tie, whatever order they were added in.
-        return (parts.sum(1) / (np.abs(parts).max(initial=0) or 1)).round(10)
+        return with_ties(parts.sum(1), np.abs(parts).max(initial=0))
 
     @cached_property
     def reconstructed(self) -> np.ndarray:

@@ -13,7 +13,7 @@ from rankshap.errors import require
 from rankshap.storage import atomic
 from rankshap.views.bars import attribution_bars
 from rankshap.views.escaping import plot_label
-from rankshap.views.names import COLOURS, SPARE_COLOURS, label
+from rankshap.views.names import EXPLAINER_NAMES, KEEPING, REBUILDING, SPARE_COLOURS, WEIGHING, Question, label
 from rankshap.views.tables import ROW, heading, headline_rows, is_point, papers_place
 
 if TYPE_CHECKING:
@@ -40,9 +40,8 @@ _MARKERS = "osD^vP<>Xph*"
 _WHISKERS = {"lw": 0.7, "ecolor": "#555555"}
 _MOST_METRICS_ACROSS = 5
 _LONGEST_CHART_TITLE = 14
-# Of each kind of metric, the first that the run has is drawn.
-_MAIN_METRICS = [("fidelity",), ("preservation_area", "preservation"), ("prediction",)]
-_METRICS_AGAINST_CALLS = [("prediction", "fidelity"), ("preservation_area", "preservation")]
+_MAIN_QUESTIONS = (REBUILDING, KEEPING, WEIGHING)
+_MOST_CHARTS_AGAINST_CALLS = 2
 
 
 class _Look(NamedTuple):
@@ -77,11 +76,12 @@ def save(figure: "Figure", *paths: Path) -> None:
 def _looks(summary: pd.DataFrame) -> dict[str, _Look]:
     """An explainer looks the same in every panel. Controls come last."""
     explainers = summary.drop_duplicates("explainer").sort_values("control", kind="stable")
+    colours = {name: known.colour for name, known in EXPLAINER_NAMES.items()}
     spare = cycle(SPARE_COLOURS)
     return {
         each.explainer: _Look(
             plot_label(each.explainer_title),
-            COLOURS.get(each.explainer) or next(spare),
+            colours.get(each.explainer) or next(spare),
             marker,
             ":" if each.control else "-",
         )
@@ -107,9 +107,9 @@ def _with_legend(figure: "Figure", across: int = 3) -> "Figure":
     return figure
 
 
-def _chosen_metrics(summary: pd.DataFrame, kinds: Sequence[tuple[str, ...]]) -> list[str]:
+def _chosen_metrics(summary: pd.DataFrame, questions: Sequence[Question]) -> list[str]:
     present = [metric for metric in summary["metric"].unique() if not is_point(metric)]
-    chosen = (next((metric for metric in kind if metric in present), None) for kind in kinds)
+    chosen = (question.metric_among(present) for question in questions)
     return [metric for metric in chosen if metric] or present[:1]
 
 
@@ -177,7 +177,7 @@ def across(summary: pd.DataFrame, varied: str, fixed: str) -> "Figure | None":
     value, size = counts.idxmax()
     shown = summary[(summary[fixed] == value) & (summary["size"] == size)]
     blocks = []
-    for metric in _chosen_metrics(shown, _MAIN_METRICS):
+    for metric in _chosen_metrics(shown, _MAIN_QUESTIONS):
         charts = [
             (f"{plot_label(name)}\n{rows['queries'].max()} queries\nbudget {rows['budget'].max():,}", rows)
             for name, rows in shown[shown["metric"] == metric].groupby(f"{varied}_title", sort=False)
@@ -207,7 +207,7 @@ def _tick_each(ax: "Axes", values: pd.Series) -> None:
 
 
 def by_size(summary: pd.DataFrame) -> "Figure | None":
-    metric = _chosen_metrics(summary, _MAIN_METRICS)[0]
+    metric = _chosen_metrics(summary, _MAIN_QUESTIONS)[0]
     pairings = summary[summary["metric"] == metric].groupby(["dataset", "ranker"], sort=False)
     groups = [rows for _, rows in pairings if rows["size"].nunique() > 1]
     if not groups:
@@ -244,7 +244,7 @@ def against_calls(by_budget: pd.DataFrame) -> "Figure":
     charts = [
         (title, metric, rows[rows["metric"] == metric])
         for title, rows in _headline(by_budget)
-        for metric in _chosen_metrics(rows, _METRICS_AGAINST_CALLS)
+        for metric in _chosen_metrics(rows, (WEIGHING, KEEPING, REBUILDING))[:_MOST_CHARTS_AGAINST_CALLS]
     ]
     figure, axes = panels(len(charts), 2.6, across=2)
     for (title, metric, rows), ax in zip(charts, axes):

@@ -10,29 +10,15 @@ from rankshap.estimators.kernel import LEAST_NORM
 from rankshap.evaluation import comparisons
 from rankshap.evaluation.metrics import metric_traits
 from rankshap.evaluation.significance import bootstrap
-from rankshap.views.names import label
-from rankshap.views.typeset import Cell, Table, decimals, interval
+from rankshap.views.names import COLLECTIONS, RANKER_LABELS, label
+from rankshap.views.typeset import Cell, Table, decimals, interval, listing, p_value
 
 ROW = ["dataset", "ranker", "size"]
 CELL = [*ROW, "explainer"]
 FACTS = [*CELL, "budget", "query_id", "features", "documents", "estimator", "ranker_calls", "seconds", "notes"]
 PAPERS_METRICS = ["fidelity", "weighted_fidelity"]
 _USUAL_SIZE = 10
-_SMALLEST_SHOWN_P = 0.001
-_KNOWN_NAMES = {
-    "dl19": "DL 2019",
-    "dl20": "DL 2020",
-    "time": "TIME",
-    "cranfield": "Cranfield",
-    "mq2008": "MQ2008",
-    "msmarco": "MS MARCO",
-    "robust04": "Robust04",
-    "embedded": "the embedded collection",
-    "bm25": "BM25",
-    "tinybert": "TinyBERT",
-    "minilm": "MiniLM",
-    "lambdarank": "LambdaRank",
-}
+_DECIMALS = 6
 _PAPERS_RANKERS = {"bert": "monoBERT", "t5": "monoT5", "llama2": "RankLLaMA"}
 _BOLD = (
     "Bold marks the best method and those that a paired randomisation test cannot tell from it "
@@ -70,7 +56,7 @@ def summarise(per_query: pd.DataFrame) -> pd.DataFrame:
             values = group[metric].dropna()
             measured = {"metric": metric, **bootstrap(values)._asdict(), "queries": len(values)}
             rows.append({**dict(zip(CELL, cell)), **measured, **facts})
-    return pd.DataFrame(rows).round(6)
+    return pd.DataFrame(rows).round(_DECIMALS)
 
 
 def paired_tests(per_query: pd.DataFrame) -> pd.DataFrame:
@@ -80,7 +66,7 @@ def paired_tests(per_query: pd.DataFrame) -> pd.DataFrame:
             if not is_point(metric):
                 scores = group.pivot(index="query_id", columns="explainer", values=metric)[group["explainer"].unique()]
                 tests.append(comparisons.paired_tests(scores).assign(**dict(zip(ROW, row)), metric=metric))
-    return pd.concat(tests, ignore_index=True).infer_objects().round(6)
+    return pd.concat(tests, ignore_index=True).infer_objects().round(_DECIMALS)
 
 
 def with_leaders(summary: pd.DataFrame, tests: pd.DataFrame, controls: Collection[str]) -> pd.DataFrame:
@@ -95,11 +81,16 @@ def with_leaders(summary: pd.DataFrame, tests: pd.DataFrame, controls: Collectio
     return marked
 
 
+def title(name: str, labels: Mapping[str, str]) -> str:
+    """Of a collection, a ranker or an explainer. `labels` are the config's own."""
+    known = COLLECTIONS[name].label if name in COLLECTIONS else RANKER_LABELS.get(name)
+    return labels.get(name) or known or label(name)
+
+
 def titled(table: pd.DataFrame, labels: Mapping[str, str]) -> pd.DataFrame:
-    """Adds the names that a reader knows. `labels` are the config's own."""
+    """Adds the names that a reader knows."""
     titles = {
-        f"{key}_title": [labels.get(name) or _KNOWN_NAMES.get(name) or label(name) for name in table[key]]
-        for key in ("dataset", "ranker", "explainer")
+        f"{key}_title": [title(name, labels) for name in table[key]] for key in ("dataset", "ranker", "explainer")
     }
     places = [f"{ranker} on {dataset}" for ranker, dataset in zip(titles["ranker_title"], titles["dataset_title"])]
     return table.assign(**titles, place=places)
@@ -129,11 +120,11 @@ def of_means(summary: pd.DataFrame, note: str = "") -> Iterator[Table]:
 
 
 def _of_means(title: str, part: pd.DataFrame, note: str) -> Table:
-    columns = part.sort_values("size", kind="stable")[["size", "metric"]].drop_duplicates().to_numpy().tolist()
-    all_lead = (part["leads"] | part["control"]).groupby([part["size"], part["metric"]]).transform("all")
+    fullest_first = part.sort_values("explainer", key=lambda names: -names.map(names.value_counts()), kind="stable")
+    columns = fullest_first.sort_values("size", kind="stable")[["size", "metric"]].drop_duplicates().to_numpy().tolist()
     cells = {
         (each.explainer, each.size, each.metric): _mean_cell(each, is_bold)
-        for each, is_bold in zip(part.itertuples(), part["leads"] & ~all_lead)
+        for each, is_bold in zip(part.itertuples(), _is_bold(part))
     }
     rows = [
         (each.explainer_title, [cells.get((each.explainer, *column), Cell()) for column in columns])
@@ -143,6 +134,23 @@ def _of_means(title: str, part: pd.DataFrame, note: str) -> Table:
     headings = [(f"Top {size}" if has_sizes else "", heading(metric)) for size, metric in columns]
     sentences = ["Means with 95% bootstrap intervals.", _BOLD, *_setting(part), note]
     return Table(title, " ".join(filter(None, sentences)), "Explainer", headings, rows, narrow=len(columns) <= 2)
+
+
+def _is_bold(part: pd.DataFrame) -> pd.Series:
+    all_lead = (part["leads"] | part["control"]).groupby([part["size"], part["metric"]]).transform("all")
+    return part["leads"] & ~all_lead
+
+
+def at_a_glance(title: str, part: pd.DataFrame) -> Table:
+    """One row of the grid, with each explainer's ranker calls and without the intervals."""
+    full = _of_means(title, part, "")
+    calls = part.drop_duplicates("explainer")["ranker_calls"]
+    rows = [
+        (name, [Cell(f"{made:,.0f}"), *(cell._replace(note="") for cell in cells)])
+        for (name, cells), made in zip(full.rows, calls)
+    ]
+    caption = " ".join(["Means over the queries.", _BOLD, *_setting(part)])
+    return Table(title, caption, full.corner, [("", "Ranker calls"), *full.columns], rows)
 
 
 def _mean_cell(measured: pd.Series, bold: bool = False) -> Cell:
@@ -165,9 +173,9 @@ def _setting(part: pd.DataFrame) -> Iterator[str]:
         yield f"Top {size}: {counts} queries, budget {first.budget:,}{short}."
         for each in rows[rows["underdetermined"] > 0].drop_duplicates("explainer").itertuples():
             yield f"{each.explainer_title} had fewer equations than features on {each.underdetermined} of them."
-    used = part[part["estimator"] != "none"].groupby("explainer_title", sort=False)["estimator"].unique()
+    used = part[part["estimator"] != "none"].groupby("estimator", sort=False)["explainer_title"].unique()
     if len(used):
-        yield "Estimators: " + "; ".join(f"{name}, {' or '.join(names)}" for name, names in used.items()) + "."
+        yield "Estimators: " + "; ".join(f"{name} for {listing(list(users))}" for name, users in used.items()) + "."
 
 
 def of_differences(summary: pd.DataFrame, tests: pd.DataFrame, explainers: Collection[str]) -> Iterator[Table]:
@@ -190,13 +198,12 @@ def of_differences(summary: pd.DataFrame, tests: pd.DataFrame, explainers: Colle
 
 
 def _difference_cell(test: pd.Series) -> Cell:
-    p_value = f"p < {_SMALLEST_SHOWN_P}" if test.p_holm < _SMALLEST_SHOWN_P else f"p = {test.p_holm:.3f}"
-    return Cell(decimals(test.difference, "+"), f"({p_value})", test.p_holm < comparisons.LEVEL)
+    return Cell(decimals(test.difference, "+"), f"({p_value(test.p_holm)})", test.p_holm < comparisons.LEVEL)
 
 
 def papers_place(row: pd.Series) -> str:
-    ranker = _PAPERS_RANKERS.get(row["paper_ranker"]) or _KNOWN_NAMES[row["paper_ranker"]]
-    return f"{ranker} on {_KNOWN_NAMES[row['paper_dataset']]}"
+    ranker = _PAPERS_RANKERS.get(row["paper_ranker"]) or RANKER_LABELS[row["paper_ranker"]]
+    return f"{ranker} on {COLLECTIONS[row['paper_dataset']].label}"
 
 
 def beside_paper(both: pd.DataFrame) -> Iterator[Table]:

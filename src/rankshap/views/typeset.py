@@ -1,4 +1,4 @@
-"""A table of numbers, set in Markdown or LaTeX."""
+"""A table, set in Markdown or, if it holds only numbers, in LaTeX."""
 
 from collections.abc import Iterable
 from itertools import groupby
@@ -7,13 +7,16 @@ from typing import NamedTuple
 
 from rankshap.views import escaping
 
+_SMALLEST_SHOWN_P = 0.001
+
 
 class Cell(NamedTuple):
-    """`note` is set small after the number."""
+    """A number or, if it `is_text`, words. `note` is set small after it."""
 
-    number: str = ""
+    value: str = ""
     note: str = ""
     bold: bool = False
+    is_text: bool = False
 
 
 class Table(NamedTuple):
@@ -25,6 +28,7 @@ class Table(NamedTuple):
     columns: list[tuple[str, str]]
     rows: list[tuple[str, list[Cell]]]
     narrow: bool = False  # fits one column of a two-column paper
+    is_folded: bool = False  # on a page, until the reader opens it
 
     @property
     def headings(self) -> list[str]:
@@ -40,18 +44,38 @@ def interval(low: float, high: float) -> str:
     return "" if isnan(low) else f"[{decimals(low)}, {decimals(high)}]"
 
 
+def listing(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def p_value(p: float) -> str:
+    return f"p < {_SMALLEST_SHOWN_P}" if p < _SMALLEST_SHOWN_P else f"p = {p:.3f}"
+
+
 def as_markdown(tables: Iterable[Table]) -> str:
     lines = []
     for table in tables:
-        header = [*map(escaping.markdown, table.headings)]
-        body = [[escaping.markdown(name), *map(_markdown_cell, cells)] for name, cells in table.rows]
-        rows = [f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *body]]
-        lines += [f"## {escaping.markdown(table.title)}", "", *rows, "", escaping.markdown(table.caption), ""]
+        lines += [
+            f"## {escaping.markdown(table.title)}",
+            "",
+            *markdown_rows(table),
+            "",
+            escaping.markdown(table.caption),
+            "",
+        ]
     return "\n".join(lines)
 
 
+def markdown_rows(table: Table) -> list[str]:
+    header = [*map(escaping.markdown, table.headings)]
+    body = [[escaping.markdown(name), *map(_markdown_cell, cells)] for name, cells in table.rows]
+    return [f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *body]]
+
+
 def _markdown_cell(cell: Cell) -> str:
-    return f"{f'**{cell.number}**' if cell.bold else cell.number} {cell.note}".strip()
+    escaped = escaping.markdown if cell.is_text else str
+    value = f"**{escaped(cell.value)}**" if cell.bold else escaped(cell.value)
+    return f"{value} {escaped(cell.note)}".strip()
 
 
 def as_latex(tables: Iterable[Table]) -> str:
@@ -87,7 +111,7 @@ def _latex_row(cells: list[str]) -> str:
 
 
 def _latex_cell(cell: Cell) -> str:
-    if not cell.number:
+    if not cell.value:
         return ""
-    number = rf"$\mathbf{{{cell.number}}}$" if cell.bold else f"${cell.number}$"
+    number = rf"$\mathbf{{{cell.value}}}$" if cell.bold else f"${cell.value}$"
     return rf"{number} {{\scriptsize ${cell.note}$}}" if cell.note else number
