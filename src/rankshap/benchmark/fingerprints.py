@@ -30,6 +30,7 @@ _PACKAGED_DATA = {
     Symbol("rankshap.datasets", "NAMED"): "datasets/published/*.json",
     Symbol("rankshap.views.page", "templates"): "views/templates/*",
     Symbol("rankshap.benchmark.experiments.paper", "printed"): "benchmark/experiments/paper/*.csv",
+    Symbol("rankshap.benchmark.report.glossary", "general_terms"): "benchmark/report/glossary.yaml",
 }
 _KEYS_OF_FILES = ("type", "ranker", "model", "index", "combine")
 

@@ -15,7 +15,7 @@ _HOMES = {
     "experiments": ("experiment",),
     "experiments.study_kit": ("kit",),
     "publishing.stages": ("tabulate", "plot"),
-    "publishing.report": ("report",),
+    "report.writing": ("report",),
 }
 STAGES = {stage: f"rankshap.benchmark.{home}:{stage}" for home, stages in _HOMES.items() for stage in stages}
 

@@ -14,14 +14,17 @@ MAIN_SCORES = "per_query.csv"
 OTHER_SCORES = "other_budgets.csv"
 
 
+def refuse_superseded(folder: Path) -> None:
+    if reason := json.loads((folder / "provenance.json").read_text(encoding="utf-8")).get("superseded"):
+        raise InputError(f"{folder} cannot be rerun or built on. {reason}")
+
+
 class PublishedRun:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
-        provenance = self.folder / "provenance.json"
-        if not provenance.exists() or not self.scores_path(MAIN_SCORES).exists():
+        if not (self.folder / "provenance.json").exists() or not self.scores_path(MAIN_SCORES).exists():
             raise InputError(f"{folder} is no published run: `rankshap publish NAME` makes one in results/published")
-        if reason := json.loads(provenance.read_text(encoding="utf-8")).get("superseded"):
-            raise InputError(f"{folder} cannot be rerun or built on. {reason}")
+        refuse_superseded(self.folder)
         self.config: dict[str, Any] = read_yaml(self.folder / "config.yaml")
 
     def scores_path(self, table: str) -> Path:

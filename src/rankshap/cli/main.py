@@ -24,6 +24,7 @@ COMMANDS = {
     "benchmark": "run the workflow; other arguments go to Snakemake",
     "cost": "estimate a config's ranker calls and hours",
     "check": "test your own ranker, explainer, metric or dataset for conformance",
+    "report": "write a finished run's report, from its tables",
     "publish": "copy a run's tables, figures and provenance to results/published",
     "verify": "rerun a published config and compare the tables",
     "study": "analyse the responses of a user study",

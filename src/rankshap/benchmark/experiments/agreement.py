@@ -5,7 +5,7 @@ from itertools import combinations, islice
 import numpy as np
 import pandas as pd
 
-from rankshap.benchmark.experiments.common import agreement_summary, agreements, place, stored_attributions
+from rankshap.benchmark.experiments.common import ALL_PAIRS, agreement_summary, agreements, place, stored_attributions
 from rankshap.benchmark.games import Games
 from rankshap.benchmark.job import Job, progress
 from rankshap.datasets import open_source
@@ -22,7 +22,7 @@ def _pairwise(job: Job, by_name: dict[str, dict[str, np.ndarray]]) -> pd.DataFra
         (first, second): [agreements(values, by_name[second][query_id]) for query_id, values in by_name[first].items()]
         for first, second in combinations(by_name, 2)
     }
-    by_pair["all", "all"] = np.mean(list(by_pair.values()), axis=0).tolist()
+    by_pair[ALL_PAIRS, ALL_PAIRS] = np.mean(list(by_pair.values()), axis=0).tolist()
     return pd.DataFrame(
         {**place(job), "first": first, "second": second, **agreement_summary(by_query)}
         for (first, second), by_query in by_pair.items()

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from rankshap.benchmark.experiments.common import AGREEMENTS, MODERATE_CORRELATION
+from rankshap.benchmark.experiments.common import AGREEMENTS, ALL_PAIRS, MODERATE_CORRELATION
 from rankshap.benchmark.experiments.fidelity_claims import StandIns, fidelity_claims
 from rankshap.benchmark.experiments.paper import printed
 from rankshap.benchmark.experiments.randomisation import UNCHANGED
@@ -15,15 +15,6 @@ from rankshap.evaluation.significance import Interval
 from rankshap.views.names import label
 from rankshap.views.tables import read_table
 
-RULE = (
-    "Each row states what must be found for its claim to hold. Significant means p < 0.05 in a randomisation test "
-    "over queries, after Holm's correction over the ledger. A claim does not hold if the effect is significant the "
-    "other way, if the paper's figure lies outside our 95% interval, or if there is a counterexample. Where the "
-    "evidence shows neither, it is undecided. Each collection stands apart, and so do its rankers and sizes where two "
-    "of them have significant effects in opposite directions. Kernel fits with fewer equations than features are left "
-    "out. A claim is not testable here if it names a model, a collection or a study that this run lacks; a stand-in's "
-    "figure is then shown without a verdict."
-)
 _PAPERS_AXIOMS = {
     "exs": ("none", set()),
     "ranklime": ("none", set()),
@@ -123,7 +114,7 @@ def _references(tables: Tables) -> Iterator[Claim]:
             f"The mean over all pairs of references is significantly under {MODERATE_CORRELATION}.",
         )
         if "deepshap" in tables:
-            overall = tables["deepshap"].query("first == 'all'").iloc[0]
+            overall = tables["deepshap"].query(f"first == '{ALL_PAIRS}'").iloc[0]
             yield _measured(claim, overall, MODERATE_CORRELATION, below=True, measure=measure)
         else:
             yield _not_run(claim, "deepshap")

@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.stats import rankdata
 
 from rankshap.benchmark.job import Job
 from rankshap.evaluation.metrics import shared_top_terms
 from rankshap.evaluation.significance import bootstrap, paired_p
 from rankshap.games.game import Game
 from rankshap.games.memory import Memory
+from rankshap.measures.orders import mid_ranks
 from rankshap.results.attribution_files import read_attributions
 
 MODERATE_CORRELATION = 0.5
+ALL_PAIRS = "all"  # names the row that averages over the others
 
 
 def remembering(game: Game) -> Game:
@@ -38,7 +39,7 @@ class Agreement(NamedTuple):
 
 AGREEMENTS = {
     "pearson": Agreement("Pearson's correlation", "", correlation),
-    "spearman": Agreement("Spearman's correlation", "spearman_", lambda *both: correlation(*map(rankdata, both))),
+    "spearman": Agreement("Spearman's correlation", "spearman_", lambda *both: correlation(*mid_ranks(np.stack(both)))),
     "top_terms": Agreement("share of the top 7 terms", "top_terms_", partial(shared_top_terms, seed=0)),
 }
 
@@ -66,6 +67,7 @@ def stored_attributions(job: Job) -> dict[str, dict[str, pd.DataFrame]]:
     """The workflow's attributions under the run's own seed, by explainer and query id."""
     found: dict[str, dict[str, pd.DataFrame]] = {}
     for table in map(read_attributions, job.inputs["attributions"]):
-        by_query = table[table["seed"] == job["seed"]].groupby("query_id", sort=False)
-        found.setdefault(table.attrs["settings"]["explainer"]["name"], {}).update(iter(by_query))
+        explainer = table.attrs["settings"]["explainer"]["name"]
+        for query_id, rows in table[table["seed"] == job["seed"]].groupby("query_id", sort=False):
+            found.setdefault(explainer, {})[query_id] = rows
     return found

@@ -18,6 +18,7 @@ Measure = Callable[[Claim, pd.DataFrame], Claim]  # fills a claim in, from a tab
 
 _KEYS = ["dataset", "ranker", "size", "budget", "query_id"]
 _SIZE_RULE = "with the paper's figure inside our 95% interval."
+_NO_ROWS = (UNTESTABLE, "the run lacks the sizes, rankers, collections or explainers for it")
 _SMALLEST_P = 1e-4
 
 
@@ -48,7 +49,7 @@ def _is_underdetermined(scores: pd.DataFrame) -> pd.Series:
 
 def _by_collection(claim: Claim, table: pd.DataFrame, measure: Measure) -> Iterator[Claim]:
     if table.empty:
-        yield replace(claim, outcome=claim.outcome or (UNTESTABLE, "the run has no such rows"))
+        yield replace(claim, outcome=claim.outcome or _NO_ROWS)
         return
     levels = [level for level in ("ranker", "size") if level in table.index.names]
     for collection, part in table.groupby("dataset", sort=False):
@@ -125,7 +126,7 @@ def _against_the_best(left_out: pd.Series, claim: Claim, table: pd.DataFrame) ->
 def _all_positive(claim: Claim, table: pd.DataFrame) -> Claim:
     by_query = {name: values.dropna().groupby("query_id").mean() for name, values in table.items() if values.count()}
     if not by_query:
-        return replace(claim, outcome=(UNTESTABLE, "the run has no such rows"))
+        return replace(claim, outcome=_NO_ROWS)
     weakest = min(by_query, key=lambda name: by_query[name].mean())
     ours = bootstrap(by_query[weakest])
     p = max(map(paired_p, by_query.values())) if ours.mean > 0 else paired_p(by_query[weakest])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rankshap.benchmark.experiments.common import remembering
+from rankshap.benchmark.experiments.common import place, remembering
 from rankshap.benchmark.experiments.planted import CUE, Planted, marked, plant, terms_of
 from rankshap.benchmark.games import Games, top
 from rankshap.benchmark.job import Job, progress
@@ -54,7 +54,7 @@ def known_answers(job: Job, budgets: Sequence[int] = (30, 100, 500), steps: int 
         columns=[*keys, "share"],
     )
     return pd.DataFrame(
-        {**dict(zip(keys, key)), **bootstrap(shares)._asdict(), "queries": len(shares)}
+        {**dict(zip(keys, key)), **bootstrap(shares)._asdict(), "queries": len(shares), **place(job)}
         for key, shares in found.groupby(keys, sort=False)["share"]
     )
 
