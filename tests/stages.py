@@ -1,5 +1,6 @@
 """The workflow's stages, called in this process on the settings that the plan gives them."""
 
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -7,8 +8,10 @@ import pandas as pd
 from rankshap.benchmark.config import checked_config
 from rankshap.benchmark.job import STAGES, Job
 from rankshap.benchmark.plan import Plan
+from rankshap.benchmark.publishing.stages import tabulate_settings
 from rankshap.registry import resolve
 
+TABLES = ("per_query", "other_budgets", "budgets", "tests", "cost", "seeds", "skipped", "rankers")
 SMALL = {
     "name": "t",
     "datasets": [{"name": "embedded"}],
@@ -63,3 +66,21 @@ def evaluate_first_row(plan, folder, files):
         settings = plan.evaluate_settings(row.dataset, row.ranker, name, [row])
         run_stage("evaluate", settings, {**inputs, "attributions0": path}, result=folder / f"{name}.csv")
     return pd.concat(pd.read_csv(folder / f"{name}.csv")[:1] for name in files).set_index("explainer")
+
+
+def tabulate_first_row(plan, folder):
+    """Every stage up to the tables, which land where a run has them."""
+    work = folder / "work"
+    files = explain_first_row(plan, work)
+    evaluate_first_row(plan, work, files)
+    inputs = {"scores": [work / f"{name}.csv" for name in files], "quality": work / "q"}
+    tables = folder / "tables"
+    outputs = {name: tables / f"{name}.csv" for name in TABLES} | {"summary": tables / "fidelity.csv"}
+    for name, stem in {"summary": "fidelity", "tests": "tests", "paper": "paper"}.items():
+        outputs[f"typeset_{name}"] = [tables / f"{stem}.md", tables / f"{stem}.tex"]
+    outputs |= {"config": folder / "config.yaml", "provenance": folder / "provenance.json"}
+    run_stage("tabulate", tabulate_settings(plan), inputs, **outputs)
+    row = next(iter(plan.rows.values()))
+    (folder / "lists" / row.dataset).mkdir(parents=True)
+    shutil.copy(work / "run", folder / "lists" / row.dataset / f"{row.ranker}.txt")
+    return folder

@@ -16,7 +16,7 @@ from rankshap.benchmark.entries import TRAINED
 from rankshap.benchmark.fingerprints import job_digests, linked_package
 from rankshap.benchmark.plan import Plan
 from rankshap.benchmark.published_run import MAIN_SCORES, OTHER_SCORES
-from rankshap.benchmark.publishing.stages import view_settings
+from rankshap.benchmark.publishing.stages import tabulate_settings
 from rankshap.benchmark.requests import check_request_caps
 from rankshap.rankers.scorers import Cost
 
@@ -174,7 +174,7 @@ def evaluate_settings(wildcards):
 
 
 def evaluate_minutes(wildcards):
-    pairs = sum(row.queries * row.size for row in EVALUATIONS[evaluation_of(wildcards)])
+    pairs = sum(row.queries * row.repeats * row.size for row in EVALUATIONS[evaluation_of(wildcards)])
     return minutes(wildcards.ranker, pairs * MOST_LISTS_OF_METRICS)
 
 

@@ -18,6 +18,8 @@ rule tabulate:
         other_budgets=f"{OUT}/tables/{OTHER_SCORES}",
         budgets=report(f"{OUT}/tables/budgets.csv", category="Tables"),
         cost=report(f"{OUT}/tables/cost.csv", category="Tables"),
+        seeds=f"{OUT}/tables/seeds.csv",
+        skipped=f"{OUT}/tables/skipped.csv",
         rankers=report(f"{OUT}/tables/rankers.csv", category="Tables"),
         config=f"{OUT}/config.yaml",
         provenance=f"{OUT}/provenance.json",
@@ -29,7 +31,7 @@ rule tabulate:
         mem_mb=4000,
         runtime=30,
     params:
-        settings=settings("tabulate", lambda wildcards: {"config": PLAN.config, **view_settings(PLAN)}),
+        settings=settings("tabulate", lambda wildcards: tabulate_settings(PLAN)),
         files=files,
     shell:
         stage("tabulate")
@@ -40,6 +42,7 @@ rule plot:
     input:
         summary=rules.tabulate.output.summary,
         budgets=rules.tabulate.output.budgets,
+        config=rules.tabulate.output.config,
         lists=game_inputs(FIRST_ROW.dataset, FIRST_ROW.ranker)["lists"],
         attributions=[attribution_files([FIRST_ROW], [name])[0] for name in PLAN.explainers_in(FIRST_ROW)],
     output:
@@ -52,19 +55,17 @@ rule plot:
         mem_mb=2000,
         runtime=15,
     params:
-        settings=settings("plot", lambda wildcards: view_settings(PLAN)),
+        settings=settings("plot", lambda wildcards: {}),
         files=files,
     shell:
         stage("plot")
 
 
 rule report:
-    """One page with the ledger of claims, the tables beside the paper's, and the figures."""
+    """The answers, and the tables and figures that they rest on, as one page."""
     input:
-        summary=rules.tabulate.output.summary,
-        tests=rules.tabulate.output.tests,
-        rankers=rules.tabulate.output.rankers,
-        tables=experiment_tables(),
+        tables=rules.tabulate.output,
+        experiments=experiment_tables(),
         figures=rules.plot.output.result,
     output:
         result=f"{OUT}/report.html",
@@ -76,7 +77,7 @@ rule report:
         mem_mb=2000,
         runtime=15,
     params:
-        settings=settings("report", lambda wildcards: view_settings(PLAN)),
+        settings=settings("report", lambda wildcards: {}),
         files=files,
     shell:
         stage("report")

@@ -50,7 +50,7 @@ def open_dataset(entry: Entry) -> Source | VectorSource:
 
 
 def background_rows(dataset: Entry) -> int:
-    """A coalition is played against each of so many rows. Text has one world."""
+    """A coalition is played against each of so many rows. Text needs only one."""
     return dataset.get("svmlight", {}).get("background", _BACKGROUND_ROWS) if holds_vectors(dataset) else 1
 
 

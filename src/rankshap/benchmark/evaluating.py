@@ -1,17 +1,18 @@
 """The stages that score explanations. Feature vectors are judged against a background of their own."""
 
 from collections import ChainMap
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from rankshap.benchmark.explaining import store_memories
+from rankshap.benchmark.config import Config
+from rankshap.benchmark.explaining import SKIPPED, store_memories
 from rankshap.benchmark.games import Games, memory_key
 from rankshap.benchmark.job import Job, progress
 from rankshap.errors import InputError
-from rankshap.evaluation.metrics import Trial
+from rankshap.evaluation.metrics import Trial, metric_traits
 from rankshap.evaluation.metrics import evaluate as evaluate_trial
 from rankshap.evaluation.prediction import play_masks
 from rankshap.games.memory import Memory
@@ -35,33 +36,44 @@ def mask(job: Job) -> None:
 
 
 def evaluate(job: Job) -> None:
-    """One line for each row of the grid and each query."""
+    """One line for each row of the grid, each query and each seed. A skipped explainer gets one, with the reason."""
     games = Games(job, held_out=True)
-    lines = [line for number, row in enumerate(job["rows"]) for line in _scores_of_row(job, games, row, number)]
+    names = {"dataset": job["dataset"]["name"], "ranker": job["ranker"]["name"]}
+    if reason := next(filter(None, map(_why_skipped, job.inputs["attributions0"])), None):
+        lines: list[dict[str, object]] = [{**names, "explainer": job["explainer"], SKIPPED: reason}]
+    else:
+        lines = [names | line for number, row in enumerate(job["rows"]) for line in _scores(job, games, row, number)]
     if not lines:
-        raise InputError(f"no list of '{job['ranker']['name']}' on '{job['dataset']['name']}' has any features")
+        raise InputError(f"no list of '{names['ranker']}' on '{names['dataset']}' has any features")
     write_text(job.output(), pd.DataFrame(lines).to_csv(index=False))
 
 
-def _scores_of_row(job: Job, games: Games, row: Mapping[str, Any], number: int) -> Iterator[dict[str, Any]]:
+def _why_skipped(path: Path) -> str | None:
+    return pd.read_parquet(path, columns=[]).attrs.get(SKIPPED)
+
+
+def _scores(job: Job, games: Games, row: Config, number: int) -> Iterator[dict[str, object]]:
     explained = ChainMap(*map(read_explained, job.inputs[f"attributions{number}"]))
     masks = ChainMap(*map(np.load, job.inputs.get(f"masks{number}", [])))
-    place = {"dataset": job["dataset"]["name"], "ranker": job["ranker"]["name"], "size": row["size"]}
-    place |= {"explainer": job["explainer"], "budget": row["budget"], "is_main": row["is_main"]}
+    place = {"size": row["size"], "explainer": job["explainer"], "budget": row["budget"], "is_main": row["is_main"]}
+    seed = job["seed"]
     for listed in progress(games.lists(row["queries"]), "queries"):
         query_id = listed["query_id"]
         game = games.game(listed, row["size"])
         if not game.instance.n_features:
             continue
-        first = explained.get((query_id, job["seed"]))
+        first = explained.get((query_id, seed))
         if first is None or first.terms != terms_digest(game.instance.terms):
             raise InputError(
                 f"the stored attributions of '{job['explainer']}' are not of the features that query '{query_id}' "
                 "has here: the data, the ranker or the analyzer differs from the run that made them"
             )
-        second = explained.get((query_id, job["seed"] + 1))
+        second = explained.get((query_id, seed + 1))
         game.memory = Memory(masks, memory_key(listed))
+        facts = {**place, "query_id": query_id, "features": game.instance.n_features, **first.facts}
         repeat = None if second is None else second.values
-        trial = Trial(game, first.values, job["seed"], repeat, first.by_document, first.intercepts)
-        facts = {"query_id": query_id, "features": game.instance.n_features, **first.facts}
-        yield {**place, **facts, **evaluate_trial(trial, row["metrics"])}
+        trial = Trial(game, first.values, seed, repeat, first.by_document, first.intercepts)
+        yield {**facts, "is_repeat": False, **evaluate_trial(trial, row["metrics"])}
+        if repeat is not None:
+            metrics = [name for name in row["metrics"] if metric_traits(name).needs_only_values]
+            yield {**facts, "is_repeat": True, **evaluate_trial(trial.of_repeat(), metrics)}

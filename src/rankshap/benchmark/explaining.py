@@ -11,21 +11,25 @@ import pandas as pd
 from rankshap import __version__
 from rankshap.benchmark.games import Games
 from rankshap.benchmark.job import Job
+from rankshap.errors import Unsupported
 from rankshap.estimators import estimate
 from rankshap.estimators.kernel import scored_sample
-from rankshap.explainers import attribute
+from rankshap.explainers import attribute, find_method
 from rankshap.explainers.problem import Settings
+from rankshap.explainers.traits import traits_of
 from rankshap.games.budget import has_an_order, held_to
 from rankshap.games.game import Game
 from rankshap.games.memory import Memory
 from rankshap.results.attribution_files import write_attributions
 from rankshap.storage import atomic
 
+SKIPPED = "skipped"  # in an attribution file's provenance and in a table of scores: why there are none
+
 
 def score(job: Job) -> None:
     """Make the ranker calls of one design once, for all the explainers that use it."""
     games = Games(job)
-    games.ranker  # noqa: B018  loaded first, so that loading is not counted in a query's seconds
+    games.load_ranker()
 
     def played() -> Iterable[Memory]:
         for _, seed, game, memory in games.of_shard({}):
@@ -55,10 +59,26 @@ def _play(game: Game, design: str, budget: int, seed: int) -> None:
 
 
 def explain(job: Job) -> None:
+    """Explain one shard. If the ranker, once loaded, turns out not to suit, the file holds only the reason."""
     games = Games(job)
-    entry = job["explainer"]
     if job["spends"]:
-        games.ranker  # noqa: B018  loaded first, so that loading is not counted in a query's seconds
+        games.load_ranker()
+    provenance = {"rankshap": __version__, "settings": job.settings, "ranker": games.found["ranker"]}
+    try:
+        frames, by_query = _explained(job, games)
+    except Unsupported as refusal:
+        suits = traits_of(find_method(job["explainer"]["type"])).suits
+        if not job["may_skip"] or suits(games.ranker.traits):
+            raise
+        print(f"'{job['ranker']['name']}' is passed over: {refusal}", flush=True)
+        write_attributions(job.output(), [], {**provenance, SKIPPED: str(refusal)})
+    else:
+        write_attributions(job.output(), frames, {**provenance, **by_query})
+
+
+def _explained(job: Job, games: Games) -> tuple[list[pd.DataFrame], dict[str, dict[str, list]]]:
+    """The rows of the attribution file, and by query what its values by document refer to."""
+    entry = job["explainer"]
     stored = np.load(job.input("scores")) if job.inputs.get("scores") else {}
     frames = []
     doc_ids = {}
@@ -88,5 +108,4 @@ def explain(job: Job) -> None:
             if found.intercepts is not None:
                 intercepts[listed["query_id"]] = found.intercepts.tolist()
         frames.append(pd.DataFrame(columns))
-    provenance = {"rankshap": __version__, "settings": job.settings, "ranker": games.found["ranker"]}
-    write_attributions(job.output(), frames, {**provenance, "doc_ids": doc_ids, "intercepts": intercepts})
+    return frames, {"doc_ids": doc_ids, "intercepts": intercepts}

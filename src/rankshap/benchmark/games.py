@@ -35,6 +35,10 @@ class Games:
     def ranker(self) -> Any:
         return build_ranker(self.job)
 
+    def load_ranker(self) -> None:
+        """Before the first game, so that loading is not counted in a query's seconds."""
+        self.ranker  # noqa: B018
+
     def lists(self, queries: int, shard: int = 0, shards: int = 1) -> list[Listed]:
         return self.found["lists"][:queries][shard::shards]
 

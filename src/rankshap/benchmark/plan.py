@@ -37,6 +37,7 @@ class Plan:
         self.traits = {name: traits_of_ranker(entry) for name, entry in self.rankers.items()}
         self._opened = cache(lambda dataset: open_dataset(self.datasets[dataset]))
         self._explained = {entry["name"]: self._rankers_for(entry) for entry in config["explainers"]}
+        self._assigned = {entry["name"] for entry in config["explainers"] if "rankers" in entry}
         usual_metrics = (self.published.config if self.published else config)["metrics"]
         added_metrics = config["metrics"] if self.published else []
         self.grid = Grid(config, usual_metrics, added_metrics, cache(self._count_queries))
@@ -213,6 +214,7 @@ class Plan:
             **self.row_settings(row),
             "explainer": self.explainers[explainer],
             "spends": self.spends(row.ranker, explainer),
+            "may_skip": explainer not in self._assigned,
             "by_document": any(metric.needs_by_document for metric in row.needs),
         }
 

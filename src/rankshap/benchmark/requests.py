@@ -60,7 +60,7 @@ def _other_work(plan: Plan, row: Row) -> tuple[int, int]:
     scored = [*explainers, *plan.published_attributions(row)]
     has_masks = row.is_main and any(metric.needs_masks for metric in row.needs)
     games = row.repeats * sum(not plan.spends(row.ranker, name) for name in explainers) + len(scored) + has_masks
-    return games, len(scored) * MOST_LISTS_OF_METRICS + has_masks * HELD_OUT_LISTS
+    return games, row.repeats * len(scored) * MOST_LISTS_OF_METRICS + has_masks * HELD_OUT_LISTS
 
 
 def _lists(plan: Plan, dataset: str, ranker: str) -> Sequence[tuple[str, int | list[str]]]:

@@ -1,1 +1,1 @@
-"""The last stages: tables, figures, the report, and published copies."""
+"""The last stages: tables, figures and published copies."""

@@ -1,20 +1,16 @@
-"""Published copies of a run, and checking them against a rerun."""
+"""Published copies of a run."""
 
 import gzip
 import shutil
 from pathlib import Path
 
-import pandas as pd
-
-from rankshap.benchmark.config import Config
-from rankshap.benchmark.published_run import MAIN_SCORES, OTHER_SCORES, PublishedRun
+from rankshap.benchmark.published_run import MAIN_SCORES, OTHER_SCORES
 from rankshap.errors import InputError
 from rankshap.results.attribution_files import read_attributions, read_explained, write_compact
-from rankshap.views.tables import CELL, ROW, metrics_in, read_table
+from rankshap.views.tables import CELL, read_table
 
 _KEPT = ("tables", "figures", "config.yaml", "provenance.json", "report.html")
 _NOT_COPIED = shutil.ignore_patterns(".*", MAIN_SCORES, OTHER_SCORES)
-_SETTING = [*CELL, "budget"]
 
 
 def publish(run: Path, target: Path, largest_size: int) -> None:
@@ -49,29 +45,3 @@ def _shards(folder: Path, explainer: str) -> list[Path]:
     first = folder / f"{explainer}.0.parquet"
     count = read_attributions(first).attrs["settings"]["shards"] if first.exists() else 0
     return [folder / f"{explainer}.{shard}.parquet" for shard in range(count)]
-
-
-def rerun_config(published: PublishedRun, only: Config) -> Config:
-    """The published config under another name. Only scores are compared, so it leaves the experiments out."""
-    config = published.config
-    return config | {"name": f"{config['name']}-verify", "only": config.get("only", {}) | only, "experiments": []}
-
-
-def differences(published: PublishedRun, rerun: Path) -> pd.DataFrame:
-    """For each cell, budget and metric, the two means over the queries that were rerun. The largest gap is first."""
-    old = _long([published.scores(name) for name in (MAIN_SCORES, OTHER_SCORES)], "published")
-    new = _long([read_table(rerun / "tables" / name) for name in (MAIN_SCORES, OTHER_SCORES)], "rerun")
-    both = old.merge(new[[*ROW, "query_id"]].drop_duplicates()).merge(new, how="outer")
-    for side, fault in [("published", "scores that were not published"), ("rerun", "no score for published ones")]:
-        unmatched = both[both[side].isna()]
-        if len(unmatched):
-            example = ", ".join(f"{key} {unmatched.iloc[0][key]}" for key in [*_SETTING, "query_id", "metric"])
-            raise InputError(f"the rerun has {fault}, such as {example}")
-    means = both.groupby([*_SETTING, "metric"], sort=False)[["published", "rerun"]].mean().reset_index()
-    means["difference"] = (means["rerun"] - means["published"]).abs()
-    return means.sort_values("difference", ascending=False)
-
-
-def _long(per_query: list[pd.DataFrame], value: str) -> pd.DataFrame:
-    table = pd.concat([part for part in per_query if len(part)])
-    return table.melt([*_SETTING, "query_id"], metrics_in(table), var_name="metric", value_name=value).dropna()

@@ -11,49 +11,42 @@ import pandas as pd
 import yaml
 
 from rankshap import __version__
-from rankshap.benchmark.experiments.paper import printed
+from rankshap.benchmark.config import Config
+from rankshap.benchmark.explaining import SKIPPED
 from rankshap.benchmark.job import Job
+from rankshap.benchmark.naming import Naming
 from rankshap.benchmark.plan import Plan
+from rankshap.benchmark.publishing.seeds import spreads
+from rankshap.errors import InputError
 from rankshap.explainers import is_control
 from rankshap.results.attribution_files import read_attributions
-from rankshap.storage import write_text
+from rankshap.storage import read_yaml, write_text
 from rankshap.views import tables
 from rankshap.views.escaping import spreadsheet_csv
-from rankshap.views.typeset import Table, as_latex, as_markdown
+from rankshap.views.typeset import as_latex, as_markdown
 
 _RECORDED_PACKAGES = ("numpy", "numba", "scipy", "pandas", "torch", "transformers", "lightgbm", "snakemake")
 _KEYS = [*tables.CELL, "budget", "query_id"]
+_SKIPPED_COLUMNS = ["dataset", "ranker", "explainer", SKIPPED]
 _DECIMALS = 4
 
 
-def view_settings(plan: Plan) -> dict[str, Any]:
-    """What tables and figures need to know of the config."""
-    config = plan.config
+def tabulate_settings(plan: Plan) -> Config:
     earlier = plan.published.config["explainers"] if plan.published else []
-    entries = [*config["datasets"], *config["rankers"], *earlier, *config["explainers"]]
-    own_controls = [name for name in plan.explainers if plan.explainer_traits(name).control]
-    roles = {role: [names] if isinstance(names, str) else names for role, names in config["stand_ins"].items()}
-    return {
-        "name": config["name"],
-        "labels": {entry["name"]: entry["label"] for entry in entries if "label" in entry},
-        "methods": {entry["name"]: entry["type"] for entry in [*earlier, *config["explainers"]]},
-        "controls": [*(entry["name"] for entry in earlier if is_control(entry["type"])), *own_controls],
-        "roles": {name: role for role, names in roles.items() for name in names},
-        "compared": _compared(plan),
-        "published": plan.published.config["name"] if plan.published else None,
-    }
-
-
-def _compared(plan: Plan) -> list[str]:
-    """The explainers that get a table of their differences from all others."""
-    if plan.published:
-        return list(plan.explainers) or ["rankshap"]
-    return ["rankshap"] if "rankshap" in plan.explainers else list(plan.explainers)[:1]
+    controls = [entry["name"] for entry in earlier if is_control(entry["type"])]
+    controls += [name for name in plan.explainers if plan.explainer_traits(name).control]
+    return {"config": plan.config, "controls": controls}
 
 
 def tabulate(job: Job) -> None:
-    own = pd.concat(map(tables.read_table, job.inputs["scores"]), ignore_index=True)
-    is_main = own.pop("is_main")
+    evaluated = list(map(tables.read_table, job.inputs["scores"]))
+    skipped = pd.concat([pd.DataFrame(columns=_SKIPPED_COLUMNS), *(table for table in evaluated if SKIPPED in table)])
+    if len(skipped) == len(evaluated):
+        raise InputError(f"no explainer of this run suits its rankers: {skipped[SKIPPED].iloc[0]}")
+    scores = pd.concat([table for table in evaluated if SKIPPED not in table], ignore_index=True)
+    is_repeat = scores.pop("is_repeat")
+    is_main = scores.pop("is_main")[~is_repeat]
+    own = scores[~is_repeat]
     per_query = _with_published(own[is_main], job, "published_per_query")
     at_other_budgets = _with_published(own[~is_main], job, "published_other_budgets")
     tests = tables.paired_tests(per_query)
@@ -69,10 +62,13 @@ def tabulate(job: Job) -> None:
         "budgets": by_budget,
         "tests": tests,
         "cost": tables.costs(per_query),
+        "seeds": spreads(own[is_main], scores[is_repeat]).round(_DECIMALS),
+        "skipped": skipped.rename(columns={SKIPPED: "reason"}),
         "rankers": pd.DataFrame(rankers).drop(columns="details").round(_DECIMALS),
     }.items():
         write_text(job.output(name), spreadsheet_csv(table, index=False))
-    for name, typeset in typeset_tables(job, summary, tests).items():
+    naming = Naming(job["config"])
+    for name, typeset in naming.typeset(naming.titled(summary), tests).items():
         markdown, latex = job.outputs[f"typeset_{name}"]
         write_text(markdown, as_markdown(typeset) or "This run has nothing for this table.\n")
         write_text(latex, as_latex(typeset))
@@ -90,24 +86,6 @@ def _with_published(own: pd.DataFrame, job: Job, name: str) -> pd.DataFrame:
     both = pd.concat([published.merge(lists), own]) if len(published) and len(own) else own
     joined = both.groupby(_KEYS, sort=False, as_index=False).first()
     return joined[list(both)].astype(dict.fromkeys(("size", "budget"), int))
-
-
-def typeset_tables(job: Job, summary: pd.DataFrame, tests: pd.DataFrame) -> dict[str, list[Table]]:
-    summary = tables.titled(summary, job["labels"])
-    note = f"The earlier explainers come from the published run '{job['published']}'." if job["published"] else ""
-    return {
-        "summary": list(tables.of_means(summary, note)),
-        "tests": list(tables.of_differences(summary, tests, job["compared"])),
-        "paper": list(tables.beside_paper(_with_printed(job, summary))),
-    }
-
-
-def _with_printed(job: Job, summary: pd.DataFrame) -> pd.DataFrame:
-    """The cells for which the paper prints a value, in the setting that they stand in for."""
-    roles = {f"paper_{key}": summary[key].replace(job["roles"]) for key in ("dataset", "ranker")}
-    ours = summary.assign(**roles, paper_explainer=summary["explainer"].map(job["methods"]))
-    theirs = printed("fidelity").melt(tables.CELL, var_name="metric", value_name="printed")
-    return ours.merge(theirs.rename(columns={key: f"paper_{key}" for key in ("dataset", "ranker", "explainer")}))
 
 
 def _provenance(rankers: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
@@ -130,11 +108,12 @@ def _installed(package: str) -> str | None:
 def plot(job: Job) -> None:
     from rankshap.views import figures
 
-    summary = tables.titled(tables.read_table(job.input("summary")), job["labels"])
-    by_budget = tables.titled(tables.read_table(job.input("budgets")), job["labels"])
+    naming = Naming(read_yaml(job.input("config")))
+    summary = naming.titled(tables.read_table(job.input("summary")))
+    by_budget = naming.titled(tables.read_table(job.input("budgets")))
     with figures.matplotlib.rc_context(figures.STYLE):
         drawn = {
-            "paper": figures.beside_paper(_with_printed(job, summary)),
+            "paper": figures.beside_paper(naming.with_printed(summary)),
             "methods": figures.methods(summary),
             "calls": figures.against_calls(by_budget),
             "size": figures.by_size(summary),
@@ -156,6 +135,8 @@ def _first_query(job: Job, summary: pd.DataFrame) -> tuple[str, dict[str, pd.Dat
     title = ""
     explained = {}
     for table in map(read_attributions, job.inputs.get("attributions", [])):
+        if SKIPPED in table.attrs:
+            continue
         settings = table.attrs["settings"]
         is_shown = (table["query_id"] == listed["query_id"]) & (table["seed"] == settings["seed"])
         explained[titles[settings["explainer"]["name"]]] = table[is_shown]
