@@ -90,8 +90,8 @@ def _check_names(config: Config) -> None:
     referring = {"only": config["only"], **{f"explainer '{each['name']}'": each for each in config["explainers"]}}
     for owner, entry in referring.items():
         for section, names in valid.items():
-            for name in set(entry.get(section, ())) - set(names):
-                raise unknown(f"{section[:-1]} of {owner}:", name, dict.fromkeys(names))
+            if absent := [name for name in entry.get(section, ()) if name not in names]:
+                raise unknown(f"{section.removesuffix('s')} of {owner}:", absent[0], dict.fromkeys(names))
     models: dict[str, Config] = {}
     for entry in config["rankers"]:
         if models.setdefault(entry["name"], ranker_model(entry)) != ranker_model(entry):
@@ -105,12 +105,15 @@ def ranker_model(entry: Config) -> Config:
 
 def _check_schema(config: Mapping[str, Any], schema: Config) -> None:
     errors = list(require("jsonschema", "benchmark").Draft202012Validator(schema).iter_errors(config))
-    for error in sorted(errors, key=lambda error: error.validator != "additionalProperties"):
-        place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.absolute_path)
-        if error.validator == "additionalProperties":
-            valid = error.schema["properties"]
-            raise unknown(f"key in config{place}:", next(key for key in error.instance if key not in valid), valid)
-        raise InputError(f"config{place}: {error.message}")
+    if not errors:
+        return
+    # A misspelt key also leaves a required one missing, and is the better thing to name.
+    error = min(errors, key=lambda error: error.validator != "additionalProperties")
+    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.absolute_path)
+    if error.validator == "additionalProperties":
+        valid = error.schema["properties"]
+        raise unknown(f"key in config{place}:", next(key for key in error.instance if key not in valid), valid)
+    raise InputError(f"config{place}: {error.message}")
 
 
 def _refuse_repeats(what: str, names: Iterable[str]) -> None:

@@ -20,9 +20,13 @@ from rankshap.games.build import Rules, Shortlist, list_game, ranked_game, table
 from rankshap.games.game import Game
 from rankshap.games.memory import Memory
 from rankshap.measures.grem import make_measure
+from rankshap.rankers.base import Ranker
+from rankshap.rankers.tabular import TableRanker
 
 
 class Games:
+    """With `held_out`, feature vectors are masked by other background rows than the explainers had."""
+
     def __init__(self, job: Job, held_out: bool = False) -> None:
         self.job = job
         self.found = json.loads(job.input("lists").read_text())
@@ -32,8 +36,14 @@ class Games:
             raise InputError(f"relevance is 'judgments', but '{job['dataset']['name']}' has none for these queries")
 
     @cached_property
-    def ranker(self) -> Any:
+    def ranker(self) -> Ranker | TableRanker:
         return build_ranker(self.job)
+
+    @property
+    def text_ranker(self) -> Ranker:
+        if not isinstance(self.ranker, Ranker):
+            raise InputError(f"this needs a ranker of texts, and '{self.job['ranker']['name']}' ranks feature vectors")
+        return self.ranker
 
     def load_ranker(self) -> None:
         """Before the first game, so that loading is not counted in a query's seconds."""
@@ -45,11 +55,12 @@ class Games:
     def game(self, listed: Listed, size: int) -> Game:
         rules = replace(self._rules, relevance=listed["grades"] if self.job["relevance"] == "judgments" else None)
         if self._background is not None:
+            assert isinstance(self.ranker, TableRanker)
             rows = pd.DataFrame(top(listed, size), self.found["columns"]).T
             return table_game(TableInstance(rows, self._background), self.ranker, rules)
         if self.found["scores_are_final"]:
-            return ranked_game(shortlist(listed, size), listed["scores"], lambda: self.ranker, rules)
-        return list_game(shortlist(listed, size), self.ranker, rules)
+            return ranked_game(shortlist(listed, size), listed["scores"], lambda: self.text_ranker, rules)
+        return list_game(shortlist(listed, size), self.text_ranker, rules)
 
     def of_shard(self, stored: Mapping[str, np.ndarray]) -> Iterator[tuple[Listed, int, Game, Memory]]:
         """Each list of this job's shard, with a fresh game for each seed."""
@@ -57,7 +68,8 @@ class Games:
         for listed in progress(self.lists(job["queries"], job["shard"], job["shards"]), "queries"):
             for seed in range(job["seed"], job["seed"] + job["repeats"]):
                 game = self.game(listed, job["size"])
-                memory = game.memory = Memory(stored, f"{memory_key(listed)}/{seed}")
+                memory = Memory(stored, f"{memory_key(listed)}/{seed}")
+                game.memory = memory
                 if self.found["scores_are_final"]:
                     memory.borrowed_calls = game.instance.n_documents
                 yield listed, seed, game, memory
@@ -68,6 +80,7 @@ def memory_key(listed: Listed) -> str:
 
 
 def top(listed: Listed, size: int) -> dict[str, Any]:
+    """By id, the best documents: texts, or rows of numbers."""
     return dict(islice(listed["documents"].items(), size))
 
 

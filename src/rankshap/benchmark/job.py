@@ -22,6 +22,8 @@ STAGES = {stage: f"rankshap.benchmark.{home}:{stage}" for home, stages in _HOMES
 
 @dataclass
 class Job:
+    """What a stage is given. `job["budget"]` reads a setting."""
+
     settings: dict[str, Any]
     inputs: dict[str, list[Path]]
     outputs: dict[str, list[Path]]
@@ -38,7 +40,8 @@ class Job:
 
 def progress(items: Iterable[T], unit: str) -> Iterator[T]:
     """Plain lines, which read well in a log and beside other jobs' output."""
-    started = reported = time.monotonic()
+    started = time.monotonic()
+    reported = started
     for done, item in enumerate(items, 1):
         yield item
         if (now := time.monotonic()) - reported > _SECONDS_BETWEEN_REPORTS:

@@ -79,13 +79,13 @@ def _text_candidates(job: Job) -> dict[str, Any]:
     return {"lists": [_listed(key, collection.queries[key], found[key], qrels.get(key, {})) for key in found]}
 
 
-def _listed(query_id: str, query: str, documents: dict[str, str], grades: dict[str, float]) -> dict[str, Any]:
+def _listed(query_id: str, query: str, documents: dict[str, str], grades: dict[str, float]) -> Listed:
     fields = {doc_id: stored for doc_id, text in documents.items() if (stored := stored_fields(text))}
     listed = {"query_id": query_id, "query": query, "documents": documents, "grades": grades}
     return {**listed, "fields": fields, "retrieved": list(documents)}
 
 
-def document_of(listed: dict[str, Any], doc_id: str, position: int) -> Document:
+def document_of(listed: Listed, doc_id: str, position: int) -> Document:
     return stored_document(
         {"id": doc_id, "text": listed["documents"][doc_id], **listed["fields"].get(doc_id, {})}, position
     )
@@ -131,7 +131,8 @@ def rerank(job: Job) -> None:
         else:
             scores = ranker(np.array(contents), found["columns"])
         seen = dict(zip(listed["documents"], contents))
-        hits = run[listed["query_id"]] = trec_order([Hit(*hit) for hit in zip(seen, scores.tolist())])
+        hits = trec_order([Hit(*hit) for hit in zip(seen, scores.tolist())])
+        run[listed["query_id"]] = hits
         listed["cut"] = [doc_id for doc_id, content in seen.items() if content != listed["documents"][doc_id]]
         listed["documents"] = {hit.doc_id: seen[hit.doc_id] for hit in hits}
         listed["scores"] = {hit.doc_id: hit.score for hit in hits}
@@ -156,7 +157,7 @@ def _check_against_published(job: Job, run: Run) -> None:
                 )
 
 
-def _ndcg_at_10(lists: list[dict[str, Any]]) -> dict[str, Any]:
+def _ndcg_at_10(lists: list[Listed]) -> dict[str, float | None]:
     measures = require("ir_measures", "benchmark")
     judged = [listed for listed in lists if listed["grades"]]
     qrels = {each["query_id"]: {key: round(grade) for key, grade in each["grades"].items()} for each in judged}

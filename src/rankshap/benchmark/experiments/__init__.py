@@ -57,7 +57,11 @@ def _function(name: str) -> Callable[..., pd.DataFrame]:
 
 def checked_experiments(plan: Plan) -> dict[str, Config]:
     """By name, the settings of each experiment in the config."""
-    return {entry["name"]: _settings(plan, entry) for entry in plan.config["experiments"]}
+    entries = {entry["name"]: _settings(plan, entry) for entry in plan.config["experiments"]}
+    for name, entry in entries.items():
+        if "ranker" in EXPERIMENTS[name].needs and plan.traits[ranker := entry["ranker"]["name"]].paid:
+            raise InputError(f"an experiment's requests cannot be counted, so it cannot use the paid ranker '{ranker}'")
+    return entries
 
 
 def _settings(plan: Plan, entry: Config) -> Config:

@@ -1,9 +1,10 @@
 """The four axioms, tried on games small enough to enumerate."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, permutations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,14 +20,30 @@ from rankshap.rankers.adapters.function import FunctionRanker
 _WORDS = ("ant", "bee", "cat", "dog")
 _SIZES = ((1, 2), (2, 2), (2, 3), (3, 2), (3, 3), (3, 4), (4, 3), (4, 4))  # words and documents, smallest first
 _RANKERS_PER_LIST = 5
+_DRAWS_PER_LIST = 20  # since many draws lack a word, or repeat another
+_WEIGHT_RANGE = (-2, 4)
+_EVERY_COALITION = Settings(budget=2 ** len(_WORDS))
 _EXACT = 1e-9
-# Method, options, the game that it is held to, and the slack for its optimiser as a share of its largest value.
-_CANDIDATES: tuple[tuple[str, dict[str, str], int, float], ...] = (
-    ("exs", {}, GREM_COLUMN, 1e-4),
-    ("ranklime", {"loss": "approxndcg"}, GREM_COLUMN, 0.1),
-    ("rankingshap", {}, GREM_COLUMN, 0.0),
-    ("rankshap", {}, GREM_COLUMN, 0.0),
-    ("rankingshap", {}, TAU_COLUMN, 0.0),
+
+
+class _Candidate(NamedTuple):
+    """An explainer, and the column of the payoffs that it is held to.
+
+    `slack` is for its optimiser, as a share of its largest value.
+    """
+
+    method: str
+    column: int = GREM_COLUMN
+    slack: float = 0.0
+    options: Mapping[str, str] = {}
+
+
+_CANDIDATES = (
+    _Candidate("exs", slack=1e-4),
+    _Candidate("ranklime", slack=0.1, options={"loss": "approxndcg"}),
+    _Candidate("rankingshap"),
+    _Candidate("rankshap"),
+    _Candidate("rankingshap", TAU_COLUMN),
 )
 
 
@@ -78,7 +95,8 @@ Finding = tuple[bool, str]  # whether the axiom was met, and the story if it was
 
 def _efficiency(group: list[_Explained]) -> Iterator[Finding]:
     for each in group:
-        total, gain = each.values.sum(), each.small.payoffs[-1, each.column] - each.small.payoffs[0, each.column]
+        total = each.values.sum()
+        gain = each.small.payoffs[-1, each.column] - each.small.payoffs[0, each.column]
         yield (
             abs(total - gain) <= each.slack,
             f"{each}: the attributions add up to {total:.3f}, but all the words are worth {gain:.3f}",
@@ -121,36 +139,42 @@ AXIOMS: dict[str, Callable[[list[_Explained]], Iterator[Finding]]] = {
 }
 
 
+def _texts(presence: np.ndarray) -> tuple[str, ...]:
+    """`presence` is by document and word."""
+    return tuple(sorted(" ".join(word for word, is_held in zip(_WORDS, row) if is_held) for row in presence))
+
+
 def _groups(lists_per_size: int, seed: int) -> Iterator[list[_SmallGame]]:
     """Rankers that share their documents."""
     rng = np.random.default_rng(seed)
-    for m, k in _SIZES:
-        held = (bits for bits in rng.random((20 * lists_per_size, k, m)) < 0.5 if bits.any(0).all())
-        lists = dict.fromkeys(tuple(sorted(" ".join(np.array(_WORDS[:m])[row]) for row in bits)) for bits in held)
+    for words, documents in _SIZES:
+        draws = rng.random((_DRAWS_PER_LIST * lists_per_size, documents, words)) < 0.5
+        lists = dict.fromkeys(_texts(presence) for presence in draws if presence.any(0).all())
         for texts in list(lists)[:lists_per_size]:
-            weights = dict.fromkeys(map(tuple, rng.integers(-2, 4, (_RANKERS_PER_LIST, m)).tolist()))
+            weights = dict.fromkeys(map(tuple, rng.integers(*_WEIGHT_RANGE, (_RANKERS_PER_LIST, words)).tolist()))
             games = [_additive(list(texts), dict(zip(_WORDS, each))) for each in weights]
             yield [small for small in games if np.ptp(small.game.payoff.unmasked)]
     yield [_with_a_fallback()]
 
 
+def _explain(small: _SmallGame, candidate: _Candidate) -> _Explained:
+    values = attribute(small.game, candidate.method, _EVERY_COALITION, **candidate.options).values
+    return _Explained(small, values, candidate.column, candidate.slack)
+
+
 def axioms(job: Job, lists_per_size: int = 20) -> pd.DataFrame:
-    groups, rows = list(_groups(lists_per_size, job["seed"])), []
-    for method, options, column, slack in _CANDIDATES:
-        explained = [
-            [
-                _Explained(small, attribute(small.game, method, Settings(16), **options).values, column, slack)
-                for small in group
-            ]
-            for group in groups
-        ]
+    """For each explainer and axiom, the checks that failed on so many random lists of each size."""
+    groups = list(_groups(lists_per_size, job["seed"]))
+    rows = []
+    for candidate in _CANDIDATES:
+        explained = [[_explain(small, candidate) for small in group] for group in groups]
         for axiom, findings_of in AXIOMS.items():
             findings = [finding for group in explained for finding in findings_of(group)]
             failures = [story for met, story in findings if not met]
             rows.append(
                 {
-                    "explainer": method,
-                    "game": "ndcg" if column == GREM_COLUMN else "tau",
+                    "explainer": candidate.method,
+                    "game": "ndcg" if candidate.column == GREM_COLUMN else "tau",
                     "axiom": axiom,
                     "holds": not failures,
                     "games": sum(map(len, groups)),

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rankshap.benchmark.experiments.paper import METHODS
-from rankshap.benchmark.experiments.verdicts import SIGNIFICANCE, UNTESTABLE, Claim
+from rankshap.benchmark.experiments.verdicts import UNTESTABLE, Claim
 from rankshap.estimators.kernel import LEAST_NORM
+from rankshap.evaluation.comparisons import LEVEL
 from rankshap.evaluation.significance import bootstrap, paired_p, percentiles, resampled_means
 from rankshap.views.names import label
 
@@ -59,7 +60,7 @@ def _by_collection(claim: Claim, table: pd.DataFrame, measure: Measure) -> Itera
 def _unless_opposed(claim: Claim, table: pd.DataFrame, measure: Measure, levels: Sequence[str]) -> Iterator[Claim]:
     """Rows are pooled unless two have significant effects in opposite directions. Then they stand apart."""
     rows = [measure(claim, row) for _, row in table.groupby(list(levels))] if levels else []
-    if len({row.as_claimed for row in rows if row.p < SIGNIFICANCE}) < 2:
+    if len({row.as_claimed for row in rows if row.p < LEVEL}) < 2:
         found = measure(claim, table)
         yield replace(found, setting="; ".join(filter(None, [_place(table), found.setting])))
         return

@@ -11,7 +11,9 @@ from rankshap.benchmark.job import Job
 from rankshap.measures.grem import DISCOUNTS, GREM, make_measure
 
 Value = Callable[[tuple[int, ...]], float]
-_TOP_GRADE, _LONGEST = 3, 4
+_TOP_GRADE = 3
+_LONGEST = 4
+_FLOAT_NOISE = 1e-12
 _LISTS = [grades for size in range(2, _LONGEST + 1) for grades in product(range(_TOP_GRADE + 1), repeat=size)]
 
 
@@ -41,7 +43,7 @@ def _changed(grades: tuple[int, ...], changes: dict[int, int]) -> tuple[int, ...
 
 
 def _first_fall(value: Value, improvements: Iterator[tuple[tuple[int, ...], tuple[int, ...]]]) -> str:
-    falls = ((old, new) for old, new in improvements if value(new) < value(old) - 1e-12)
+    falls = ((old, new) for old, new in improvements if value(new) < value(old) - _FLOAT_NOISE)
     return next((f"grades {old} score {value(old):.3f}, but {new} only {value(new):.3f}" for old, new in falls), "")
 
 
@@ -50,13 +52,15 @@ def _first_interaction(value: Value) -> str:
     for grades in _LISTS:
         for i, j in combinations(range(len(grades)), 2):
             lowered = [_changed(grades, changes) for changes in ({j: 0}, {i: 0}, {i: 0, j: 0})]
-            here, there = value(grades) - value(lowered[0]), value(lowered[1]) - value(lowered[2])
-            if abs(here - there) > 1e-12:
+            here = value(grades) - value(lowered[0])
+            there = value(lowered[1]) - value(lowered[2])
+            if abs(here - there) > _FLOAT_NOISE:
                 return f"the grade at position {j + 1} adds {here:.4f} in {grades}, but {there:.4f} in {lowered[1]}"
     return ""
 
 
 def grem_form(job: Job) -> pd.DataFrame:
+    """For each measure, which of the three properties it has, with a counterexample to each of the others."""
     rows = []
     for name, is_grem, value in _measures():
         raised = (

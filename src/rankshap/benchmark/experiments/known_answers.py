@@ -10,7 +10,7 @@ from rankshap.benchmark.experiments.common import place, remembering
 from rankshap.benchmark.experiments.planted import CUE, Planted, marked, plant, terms_of
 from rankshap.benchmark.games import Games, top
 from rankshap.benchmark.job import Job, progress
-from rankshap.errors import Unsupported
+from rankshap.errors import InputError, Unsupported
 from rankshap.evaluation.significance import bootstrap
 from rankshap.evaluation.trial import TOP_TERMS, top_terms
 from rankshap.explainers import EXPLAINERS, attribute
@@ -41,13 +41,7 @@ def known_answers(job: Job, budgets: Sequence[int] = (30, 100, 500), steps: int 
     lists = [(listed["query"], top(listed, job["size"])) for listed in games.lists(job["queries"])]
     cases = [(query, planted) for query, documents in lists for planted in plant(query, documents, rng)]
     if games.ranker.traits.gradients:
-        from rankshap.benchmark.experiments.shortcut import teach_shortcut
-
-        pairs = [(query, text) for query, documents in lists for text in documents.values()]
-        print(f"the shortcut lifts a score by {teach_shortcut(games.ranker, pairs, steps, rng):.2f}", flush=True)
-        kind = f"a shortcut in {job['ranker']['name']}"
-        for query, documents in lists:
-            cases.append((query, Planted(kind, marked(documents, [CUE], rng), games.ranker, terms_of(CUE))))
+        cases += _with_a_shortcut(games, lists, steps, rng)
     keys = ["planted", "lower_is_better", "explainer", "budget"]
     found = pd.DataFrame(
         [row for query, planted in progress(cases, "rankers") for row in _shares(query, planted, budgets, job["seed"])],
@@ -57,6 +51,24 @@ def known_answers(job: Job, budgets: Sequence[int] = (30, 100, 500), steps: int 
         {**dict(zip(keys, key)), **bootstrap(shares)._asdict(), "queries": len(shares), **place(job)}
         for key, shares in found.groupby(keys, sort=False)["share"]
     )
+
+
+def _with_a_shortcut(
+    games: Games, lists: list[tuple[str, dict[str, str]]], steps: int, rng: np.random.Generator
+) -> list[tuple[str, Planted]]:
+    from rankshap.benchmark.experiments.shortcut import teach_shortcut
+    from rankshap.rankers.neural.cross_encoder import CrossEncoder
+
+    ranker = games.ranker
+    name = games.job["ranker"]["name"]
+    if not isinstance(ranker, CrossEncoder):
+        raise InputError(f"a shortcut can be taught to a cross-encoder only, which '{name}' is not")
+    pairs = [(query, text) for query, documents in lists for text in documents.values()]
+    print(f"the shortcut lifts a score by {teach_shortcut(ranker, pairs, steps, rng):.2f}", flush=True)
+    return [
+        (query, Planted(f"a shortcut in {name}", marked(documents, [CUE], rng), ranker, terms_of(CUE)))
+        for query, documents in lists
+    ]
 
 
 def _shares(

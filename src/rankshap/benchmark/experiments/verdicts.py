@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rankshap.evaluation.comparisons import LEVEL
 from rankshap.evaluation.significance import Interval, holm
 
-SIGNIFICANCE = 0.05
 HOLDS = "holds"
 FAILS = "does not hold"
 UNDECIDED = "undecided"
@@ -41,7 +41,7 @@ def verdict(claim: Claim, corrected_p: float) -> tuple[str, str]:
     if claim.outcome:
         return claim.outcome
     excludes_paper = claim.paper < claim.ours.ci_low or claim.paper > claim.ours.ci_high
-    if corrected_p >= SIGNIFICANCE:
+    if corrected_p >= LEVEL:
         if excludes_paper:
             return FAILS, "no significant effect, and the paper's figure lies outside our interval"
         return UNDECIDED, "no significant effect either way"
