@@ -24,8 +24,7 @@ sys.path.append(os.getcwd())
 try:
     PLAN = Plan(checked_config(config))
     EXPERIMENT_ENTRIES = checked_experiments(PLAN)
-    calling = [entry for name, entry in EXPERIMENT_ENTRIES.items() if "ranker" in EXPERIMENTS[name].needs]
-    check_request_caps(PLAN, [entry["ranker"]["name"] for entry in calling])
+    check_request_caps(PLAN)
 except RankshapError as error:
     sys.exit(f"rankshap: error: {error}")
 
@@ -33,6 +32,13 @@ OUT = f"results/{PLAN.config['name']}"
 WORK = f"{OUT}/work"
 LOGS = f"{OUT}/logs"
 STUDY = "study"
+# What a job asks a scheduler for, where its ranker's entry says nothing. The rates are cautious guesses.
+USUAL_MB = 4000
+PAIRS_PER_SECOND_IF_COSTLY = 300
+PAIRS_PER_SECOND_IF_CHEAP = 50_000
+UNMASKED_SLOWDOWN = 10  # whole texts in float32, against masked ones
+MINUTES_TO_START = 15
+MINUTES_TO_FIT = 0.5
 EVALUATIONS = PLAN.evaluations
 ENV = f"{workflow.basedir}/envs/conda.yaml"
 LOCK = FileLock(f"{OUT}/.lock", timeout=0)
@@ -178,6 +184,11 @@ def evaluate_minutes(wildcards):
     return minutes(wildcards.ranker, pairs * MOST_LISTS_OF_METRICS)
 
 
+def rerank_minutes(wildcards):
+    queries, depth = PLAN.draw(wildcards.dataset, wildcards.ranker)
+    return minutes(wildcards.ranker, queries * depth * UNMASKED_SLOWDOWN)
+
+
 def mask_minutes(wildcards):
     row = row_of(wildcards)
     return minutes(row.ranker, row.queries / row.shards * row.size * HELD_OUT_LISTS)
@@ -259,19 +270,22 @@ def gpus(ranker, calls_ranker=True):
 
 
 def memory(ranker, calls_ranker=True):
-    return PLAN.stated(ranker).get("mem_mb", 4000) if ranker and calls_ranker else 4000
+    return PLAN.stated(ranker).get("mem_mb", USUAL_MB) if ranker and calls_ranker else USUAL_MB
 
 
 def minutes(ranker, pairs):
     """Twice the expected time, since a scheduler kills a job that overruns."""
-    rate = PLAN.stated(ranker).get("pairs_per_second", 300 if PLAN.traits[ranker].cost is Cost.COSTLY else 50_000)
-    return 15 + round(2 * pairs / rate / 60)
+    usual = PAIRS_PER_SECOND_IF_COSTLY if PLAN.traits[ranker].cost is Cost.COSTLY else PAIRS_PER_SECOND_IF_CHEAP
+    rate = PLAN.stated(ranker).get("pairs_per_second", usual)
+    return MINUTES_TO_START + round(2 * pairs / rate / 60)
 
 
 def shard_minutes(wildcards, calls_ranker=True):
     row = row_of(wildcards)
     explanations = row.queries * row.repeats / row.shards
-    return minutes(row.ranker, calls_ranker * explanations * row.size * row.budget) + round(explanations / 2)
+    return minutes(row.ranker, calls_ranker * explanations * row.size * row.budget) + round(
+        explanations * MINUTES_TO_FIT
+    )
 
 
 def explainer_loads_ranker(wildcards):

@@ -61,7 +61,7 @@ rule rerank:
     resources:
         gpu=lambda wildcards: gpus(wildcards.ranker),
         mem_mb=lambda wildcards: memory(wildcards.ranker),
-        runtime=lambda wildcards: minutes(wildcards.ranker, 1000 * PLAN.draw(wildcards.dataset, wildcards.ranker)[0]),
+        runtime=rerank_minutes,
     params:
         settings=settings("rerank", rerank_settings),
         files=files,

@@ -25,7 +25,10 @@ _SECONDS_PER_HOUR = 3600
 
 
 def estimate_cost(plan: Plan, timing: bool) -> pd.DataFrame:
-    """Hours are the ranker's calls at its measured rate, plus the explainers' own time, measured with BM25."""
+    """For each row, the most ranker calls of its explainers and of its metrics.
+
+    Hours are all those calls at the ranker's measured rate, plus the explainers' own time, measured with BM25.
+    """
     rate_of = cache(lambda dataset, ranker: _rate_of(plan, dataset, ranker))
     lines = []
     for row in plan.grid.rows.values():
@@ -34,10 +37,10 @@ def estimate_cost(plan: Plan, timing: bool) -> pd.DataFrame:
         stated_rate = plan.stated(row.ranker).get("pairs_per_second")
         rate = float(stated_rate or (rate_of(row.dataset, row.ranker) if is_timed else np.nan))
         own_seconds = _own_seconds(plan, row) * row.queries * row.repeats if is_timed else 0.0
-        calls = plan.most_calls(row)
+        calls = {"most_calls": plan.most_calls(row), "metric_calls": plan.metric_calls(row)}
         place = {key: getattr(row, key) for key in ("dataset", "ranker", "size", "budget", "queries")}
-        hours = (calls / rate + own_seconds) / _SECONDS_PER_HOUR
-        lines.append({**place, "most_calls": calls, "pairs_per_second": rate, "hours": hours})
+        hours = (sum(calls.values()) / rate + own_seconds) / _SECONDS_PER_HOUR
+        lines.append({**place, **calls, "pairs_per_second": rate, "hours": hours})
     return pd.DataFrame(lines)
 
 

@@ -41,6 +41,11 @@ class Row:
         return [metric_traits(name) for name in self.metrics]
 
     @property
+    def scores_masks(self) -> bool:
+        """The rows at other budgets read the main row's."""
+        return self.is_main and any(metric.needs_masks for metric in self.needs)
+
+    @property
     def repeats(self) -> int:
         return 2 if any(metric.needs_repeat for metric in self.needs) else 1
 

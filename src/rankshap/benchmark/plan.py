@@ -7,7 +7,7 @@ from typing import Any
 
 from rankshap.benchmark.config import Config, ranker_model
 from rankshap.benchmark.entries import background_rows, has_final_scores, open_dataset, traits_of_ranker
-from rankshap.benchmark.grid import Grid, Pairing, Row
+from rankshap.benchmark.grid import HELD_OUT_LISTS, MOST_LISTS_OF_METRICS, Grid, Pairing, Row
 from rankshap.benchmark.published_run import PublishedRun
 from rankshap.datasets.source import Source
 from rankshap.errors import InputError
@@ -196,6 +196,14 @@ class Plan:
         """An upper bound on the pairs that the explainers have each signal score for this row."""
         coalitions = len(self.spenders(row)) * row.repeats * row.queries * row.budget
         return coalitions * row.size * background_rows(self.datasets[row.dataset])
+
+    def metric_lists(self, row: Row) -> int:
+        """The most masked lists that the built-in metrics score for one query of this row."""
+        explanations = row.repeats * (len(self.explainers_in(row)) + len(self.published_attributions(row)))
+        return explanations * MOST_LISTS_OF_METRICS + row.scores_masks * HELD_OUT_LISTS
+
+    def metric_calls(self, row: Row) -> int:
+        return self.metric_lists(row) * row.queries * row.size * background_rows(self.datasets[row.dataset])
 
     def game_settings(self, dataset: str, ranker: str) -> dict[str, Any]:
         """All that defines the games of one ranker on one dataset."""

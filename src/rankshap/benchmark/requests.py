@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
 from rankshap.benchmark.entries import as_library_entry
-from rankshap.benchmark.grid import HELD_OUT_LISTS, MOST_LISTS_OF_METRICS, Row
+from rankshap.benchmark.grid import Row
 from rankshap.benchmark.lists import drawn
 from rankshap.benchmark.plan import Plan
 from rankshap.datasets.collection import Collection
@@ -17,9 +17,8 @@ _LONG_QUERY = " ".join(f"word{number}" for number in range(40))
 _ONLY_RANKING = ExplainerTraits(masks=False)
 
 
-def check_request_caps(plan: Plan, in_experiments: Sequence[str] = ()) -> None:
-    for ranker in (ranker for ranker in in_experiments if plan.traits[ranker].paid):
-        raise InputError(f"an experiment's requests cannot be counted, so it cannot use the paid ranker '{ranker}'")
+def check_request_caps(plan: Plan) -> None:
+    """Refuses a run that could send a paid ranker more requests than its entry allows."""
     for ranker in dict.fromkeys(ranker for _, ranker in plan.pairings if plan.traits[ranker].paid):
         needed = requests_of(plan, ranker)
         cap = plan.stated(ranker).get("max_requests")
@@ -50,17 +49,14 @@ def _requests_on(plan: Plan, dataset: str, ranker: str) -> Iterator[Requests]:
             for name in plan.spenders(row):
                 estimator = plan.explainers[name]["estimator"]
                 yield row.repeats * count(row.budget, plan.explainer_traits(name), estimator, size=row.size)
-            games, lists = _other_work(plan, row)
-            yield games * ranking + lists * Requests(per_list, per_list, per_list)
+            yield _other_games(plan, row) * ranking + plan.metric_lists(row) * Requests(per_list, per_list, per_list)
 
 
-def _other_work(plan: Plan, row: Row) -> tuple[int, int]:
-    """For one query, the games that jobs build without spending a budget, and the masked lists that metrics score."""
+def _other_games(plan: Plan, row: Row) -> int:
+    """For one query, the games that jobs build without spending a budget."""
     explainers = plan.explainers_in(row)
-    scored = [*explainers, *plan.published_attributions(row)]
-    has_masks = row.is_main and any(metric.needs_masks for metric in row.needs)
-    games = row.repeats * sum(not plan.spends(row.ranker, name) for name in explainers) + len(scored) + has_masks
-    return games, row.repeats * len(scored) * MOST_LISTS_OF_METRICS + has_masks * HELD_OUT_LISTS
+    unspent = row.repeats * sum(not plan.spends(row.ranker, name) for name in explainers)
+    return unspent + len(explainers) + len(plan.published_attributions(row)) + row.scores_masks
 
 
 def _lists(plan: Plan, dataset: str, ranker: str) -> Sequence[tuple[str, int | list[str]]]:
