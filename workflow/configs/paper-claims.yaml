@@ -1,46 +1,69 @@
-# The paper's claims on public collections and small models.
-# docs/reproducing.md says what it costs.
+# The published run: every explainer and metric, on public collections and small models, sized for two cores.
+# In each row all explainers have one budget. docs/reproducing.md says what it costs.
 name: paper-claims
 datasets:
   - {name: dl19}
   - {name: dl20}
   - {name: time}
 rankers:
-  - {name: bm25, type: bm25, sizes: [10], metrics: &all [fidelity, weighted_fidelity, preservation, deletion,
-     preservation_area, deletion_area, prediction, prediction_tau, prediction_order, stability], other_budgets: [50, 500]}
-  - {name: bm25, type: bm25, sizes: [20, 100]}
+  # Stability explains everything twice, so only the top 10 of MS MARCO has it. That second seed also serves `verify`.
+  - name: bm25
+    type: bm25
+    datasets: [dl19, dl20]
+    sizes: [10]
+    other_budgets: [50, 500]
+    metrics: &with_stability [fidelity, weighted_fidelity, preservation, deletion, preservation_area, deletion_area,
+                              prediction, prediction_tau, prediction_order, stability]
+  - {name: bm25, type: bm25, datasets: [dl19], sizes: [20, 100]}
+  - {name: bm25, type: bm25, datasets: [time], sizes: [10], queries: 40}
   - &tinybert
     name: tinybert
     type: cross-encoder
     model: cross-encoder/ms-marco-TinyBERT-L2-v2
     precision: float32
-    budget: 500
-    shard_size: 28
-    datasets: [dl19, dl20]
-    sizes: [20]
-  - {<<: *tinybert, sizes: [10], metrics: *all, other_budgets: [50, 150]}
-  - {<<: *tinybert, sizes: [100], queries: 20, shard_size: 5}
-  - {<<: *tinybert, sizes: [10], datasets: [time], shard_size: 14}
-  - {<<: *tinybert, sizes: [5], datasets: [dl19], queries: 10}
-  - &small
+    datasets: [dl20]
+    sizes: [10]
+    budget: 250
+    shard_size: 27
+  - {<<: *tinybert, datasets: [dl19], metrics: *with_stability, other_budgets: [50]}
+  - {<<: *tinybert, datasets: [time], queries: 12}
+  # One budget at all three sizes, since the claims about list size compare them.
+  - &minilm
     name: minilm
     type: cross-encoder
     model: cross-encoder/ms-marco-MiniLM-L6-v2
     precision: float32
-    budget: 1000
-    shard_size: 22
+    datasets: [dl19]
+    sizes: [20]
+    queries: 10
+    budget: 100
+  - {<<: *minilm, sizes: [10], queries: 20, metrics: *with_stability, shard_size: 10}
+  - {<<: *minilm, sizes: [100], queries: 4, shard_size: 2}
+  - name: dense
+    label: Dense MiniLM
+    type: bi-encoder
+    model: &dense_model sentence-transformers/all-MiniLM-L6-v2
     datasets: [dl19]
     sizes: [10]
-  - {<<: *small, name: flan-t5-small, type: prompted, model: google/flan-t5-small, queries: 24, shard_size: 8}
-  - {<<: *small, name: smollm2-135m, label: SmolLM2-135M, type: prompted, model: HuggingFaceTB/SmolLM2-135M-Instruct, queries: 12, shard_size: 4}
+    queries: 20
+    budget: 100
+  - name: hybrid
+    label: BM25 + dense MiniLM
+    type: stack
+    signals: {bm25: bm25, dense: {type: bi-encoder, model: *dense_model}}
+    combine: rrf
+    datasets: [dl19]
+    sizes: [10]
+    queries: 20
+    budget: 100
 sizes: [10, 20, 100]
 explainers:
   - random
   - exs
-  - {name: exs-public, rankers: &quick [bm25, tinybert]}
+  - exs-public
   - ranklime
-  - {name: ranklime-public, rankers: *quick}
-  - {name: ranklime-repaired, type: ranklime-public, options: {repaired: true}, rankers: *quick}
+  - ranklime-public
+  - {name: ranklime-repaired, type: ranklime-public, options: {repaired: true}}
   - {name: rankingshap-kernel, type: rankingshap, estimator: kernel}
   - rankingshap
   - {name: rankshap-kernel, type: rankshap, estimator: kernel}
@@ -52,7 +75,8 @@ explainers:
   - integrated-gradients
   - query-terms
   - order-fit
-metrics: [fidelity, weighted_fidelity, preservation, deletion, preservation_area, deletion_area, prediction]
+metrics: [fidelity, weighted_fidelity, preservation, deletion, preservation_area, deletion_area,
+          prediction, prediction_tau, prediction_order]
 queries: 250
 budget: 5000
 shard_size: 100
@@ -61,10 +85,9 @@ experiments:
   - {name: axioms}
   - {name: grem}
   - {name: agreement, ranker: tinybert, dataset: dl19, size: 10}
-  - {name: deepshap, ranker: tinybert, dataset: dl19, size: 10, budget: 17}
-  - {name: randomisation, ranker: tinybert, dataset: dl19, size: 10, queries: 15, budget: 250}
-  - {name: known-answers, ranker: tinybert, dataset: dl19, size: 10, queries: 20}
+  - {name: deepshap, ranker: tinybert, dataset: dl19, size: 10, queries: 20, budget: 17}
+  - {name: randomisation, ranker: tinybert, dataset: dl19, size: 10, queries: 12, budget: 100}
+  - {name: known-answers, ranker: tinybert, dataset: dl19, size: 10, queries: 12}
   - {name: sensitivity, ranker: bm25, dataset: dl19, size: 10}
-  - {name: study, ranker: tinybert, dataset: dl19, size: 5}
   - {name: claims}
-stand_ins: {msmarco: [dl19, dl20], robust04: time, bert: tinybert, t5: flan-t5-small, llama2: smollm2-135m}
+stand_ins: {msmarco: [dl19, dl20], robust04: time, bert: minilm}
