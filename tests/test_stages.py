@@ -7,13 +7,18 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from mock_service import running
-from stages import SMALL, evaluate_first_row, explain_first_row, plan_of, run_stage
+from stages import SMALL, evaluate_first_row, explain_first_row, plan_of, run_stage, tabulate_first_row
 
 import rankshap
 from rankshap import InputError
+from rankshap.benchmark.experiments import checked_experiments
+from rankshap.benchmark.report.outline import Report
+from rankshap.benchmark.report.results import Results
+from rankshap.benchmark.report.writing import as_page
 from rankshap.benchmark.requests import check_request_caps, requests_of
 from rankshap.datasets.embedded import FOLDER
 from rankshap.evaluation.metrics import Trial, evaluate
@@ -45,6 +50,10 @@ class Shop(Source):
     def run(self):
         return {"q": [Hit(doc_id, -at) for at, doc_id in enumerate(PRODUCTS)]}
 
+def spendthrift(game, settings):
+    masks = np.random.default_rng(0).random((50 * settings.budget, game.instance.n_features)) < 0.5
+    return masks.T @ game.payoffs(masks)[:, 0]
+
 def overlap(pairs):
     return [len(set(query.split()) & set(text.split())) + len(text) / 100 for query, text in pairs]
 
@@ -60,6 +69,7 @@ STACK = {
 }
 SHOP_ENTRY = {"name": "shop", "loader": "shop:Shop"}
 NEURAL = {"name": "bert", "type": "cross-encoder", "model": "some/model"}
+PAID = {"name": "paid", "type": "endpoint", "options": {"url": "http://127.0.0.1:9/rerank"}}
 BM25 = {"name": "bm25", "type": "bm25"}
 
 
@@ -100,7 +110,7 @@ def test_stored_files_give_the_scores_of_a_live_explanation_and_masks_are_scored
     by_title = shop.by_title
     monkeypatch.setattr(shop, "by_title", lambda query, documents: calls.append(1) or by_title(query, documents))
     scores = evaluate_first_row(plan, tmp_path, files)
-    assert 200 < len(calls) <= 300 + 2 * 10 + 3
+    assert 200 < len(calls) <= 300 + 2 * 2 * 10 + 3  # masks; explainers, seeds and points; unmasked
 
     ranker = rankshap.make_ranker(by_title)
     listed = whole_list("red kettle", dict(shop.Shop().iter_documents()))
@@ -179,6 +189,52 @@ def test_a_paid_ranker_gets_no_more_requests_than_were_counted(tmp_path, monkeyp
         assert counted.most / 10 < service.take_count() <= counted.most
 
 
+def test_a_plug_in_over_its_budget_fails_its_job_and_writes_nothing(shop, tmp_path, cli):
+    def as_a_command(stage, settings, inputs, **outputs):
+        files = {"inputs": inputs, "outputs": outputs}
+        paths = {side: {name: [str(path)] for name, path in named.items()} for side, named in files.items()}
+        cli("stage", stage, json.dumps(settings), json.dumps(paths))
+
+    with pytest.raises(SystemExit, match="'shop:spendthrift' went over its budget of 200"):
+        explain_first_row(plan_of(explainers=["shop:spendthrift"]), tmp_path, as_a_command)
+    assert not list(tmp_path.glob("*.parquet"))
+
+
+def test_awkward_ids_texts_and_short_lists_reach_the_tables(tmp_path):
+    (tmp_path / "docs.tsv").write_text("0001\t=1+1 $x_1$ cat\nNA\t\n1e5\tcat cat 東京\nnull\tcat cat 東京\n")
+    (tmp_path / "queries.tsv").write_text("NA\t50% & $x_1$ cat'; `x`\n007\tcat\n=A1\t$x_1$ cat $\n")
+    hits = {"NA": ["0001", "NA", "1e5", "null"], "007": ["0001"], "=A1": ["0001", "1e5"]}
+    (tmp_path / "run.txt").write_text("".join(f"{query} Q0 {hit} 0 1 t\n" for query in hits for hit in hits[query]))
+    plan = plan_of(
+        datasets=[{"name": "a_b", "path": str(tmp_path)}], queries=3, seed=1, metrics=["fidelity", "stability"]
+    )
+    out = tabulate_first_row(plan, tmp_path / "out")
+    scores = pd.read_csv(out / "tables" / "per_query.csv", dtype=str, keep_default_na=False)
+    assert set(scores["query_id"]) == {"NA", "007", "'=A1"}
+    assert r"a\_b" in (out / "tables" / "fidelity.tex").read_text()
+    assert "2 with fewer documents" in (out / "tables" / "fidelity.md").read_text()
+    tables = {
+        name: out / "tables" / f"{table}.csv" for name, table in [("summary", "fidelity"), ("budgets", "budgets")]
+    }
+    shown = {"lists": out / "work" / "lists.json", "attributions": out / "work" / "rankshap.parquet"}
+    run_stage("plot", {}, tables | shown | {"config": out / "config.yaml"}, result=out / "figures")
+    assert (out / "figures" / "attributions.png").exists()
+
+
+def test_an_explainer_that_turns_out_not_to_suit_is_passed_over_with_the_reason(tmp_path, checkpoints):
+    from sentence_transformers import SentenceTransformer
+
+    SentenceTransformer(str(checkpoints["encoder"])).save(str(tmp_path / "dense"))
+    config = {"rankers": [{"name": "dense", "type": "auto", "model": str(tmp_path / "dense")}], "depth": 4}
+    out = tabulate_first_row(plan_of(explainers=["deepshap", "random"], **config), tmp_path / "out")
+    assert set(pd.read_csv(out / "tables" / "fidelity.csv")["explainer"]) == {"random"}
+    assert "DeepSHAP passes over dense: the explainer &#39;deepshap&#39; needs an encoder" in as_page(
+        Report(Results(out))
+    )
+    with pytest.raises(InputError, match="needs an encoder"):
+        explain_first_row(plan_of(explainers=[{"name": "deepshap", "rankers": ["dense"]}], **config), tmp_path)
+
+
 def test_an_explainer_runs_on_the_rankers_that_it_suits_or_names():
     explainers = ["rankshap", "deepshap", {"name": "exs", "rankers": ["bm25"]}]
     plan = plan_of(rankers=[BM25, NEURAL], explainers=explainers)
@@ -196,8 +252,11 @@ def test_an_explainer_runs_on_the_rankers_that_it_suits_or_names():
         ({"rankers": [{"name": "s", "type": "stack", "combine": "rrf"}]}, "needs 'signals'"),
         ({"datasets": [{"name": "d", "path": "absent"}]}, "absent does not exist"),
         ({"rankers": [{**BM25, "combine": "rrf"}]}, "only a stack takes 'combine'"),
+        ({"bugdet": 5}, "did you mean 'budget'"),
+        ({"experiments": [{"name": "axioms", "options": {"lists": 1}}]}, "option of experiment 'axioms'"),
+        ({"rankers": [PAID], "experiments": [{"name": "sensitivity"}]}, "cannot use the paid ranker 'paid'"),
     ],
 )
 def test_a_plan_that_cannot_work_is_refused(config, cause):
     with pytest.raises(InputError, match=cause):
-        plan_of(**config)
+        checked_experiments(plan_of(**config))

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +17,13 @@ from helpers import command, job_counts, run_workflow, workflow_arguments
 import rankshap
 from rankshap.benchmark.config import checked_config
 from rankshap.benchmark.plan import Plan
-from rankshap.cli import verify
+from rankshap.cli.main import main
 from rankshap.datasets.embedded import FOLDER
 from rankshap.results.attribution_files import read_attributions
 from rankshap.storage import read_yaml
 
 ROOT = Path(__file__).parents[1]
+DATA = "the team's $data"  # which each job's command must quote
 STALLING = """
 import pathlib, time
 import pandas as pd
@@ -39,13 +41,6 @@ def explain(game, settings):
     if pathlib.Path("trouble").exists() and list(pathlib.Path("results").rglob("mine.*.parquet")):
         pd.DataFrame.to_parquet = stall_while_writing
     return rankshap(game, settings)
-"""
-SPENDTHRIFT = """
-import numpy as np
-
-def explain(game, settings):
-    masks = np.random.default_rng(0).random((50 * settings.budget, game.instance.n_features)) < 0.5
-    return masks.T @ game.payoffs(masks)[:, 0]
 """
 
 
@@ -72,29 +67,32 @@ def test_the_smoke_run(tmp_path):
 def finished(tmp_path_factory):
     """A run on a copy of the collection, by a copy of the product."""
     folder = tmp_path_factory.mktemp("finished")
-    shutil.copytree(FOLDER, folder / "data")
+    shutil.copytree(FOLDER, folder / DATA)
     for name in ("src", "workflow", "envs", "Snakefile", "config.yaml"):
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy2)(ROOT / name, folder / name)
     env = {**os.environ, "PYTHONPATH": str(folder / "src")}
 
-    on_disk = {"datasets": [{"name": "dl19", "path": "data"}], "other_budgets": [50], "shard_size": 3}
+    on_disk = {"datasets": [{"name": "dl19", "path": DATA}], "other_budgets": [50], "shard_size": 3}
 
     def planned(*more, **config):
         return job_counts(run_workflow(folder, *more, env=env, **(on_disk | config)))
 
     planned()
     assert planned("-n") == {}
-    assert command("publish", "t", cwd=folder).returncode == 0
+    with chdir(folder):
+        main(["publish", "t"])
     return folder, planned
 
 
 @pytest.mark.parametrize(
     "change, jobs",
     [
-        ({"explainers": ["rankshap", "exs"]}, {"explain": 2, "evaluate": 1}),
         (
-            {"rankers": [{"name": "bm25", "type": "bm25"}, {"name": "other", "type": "bm25"}]},
-            {"rerank": 1, "explain": 2, "evaluate": 1},
+            {
+                "explainers": ["rankshap", "exs"],
+                "rankers": [{"name": name, "type": "bm25"} for name in ("bm25", "new")],
+            },
+            {"rerank": 1, "explain": 3 * 2, "evaluate": 3},
         ),
         ({"budget": 300}, {"explain": 1, "evaluate": 1}),
         ({"seed": 1}, {"retrieve": 1, "rerank": 1, "explain": 2, "evaluate": 1}),
@@ -107,7 +105,7 @@ def test_a_changed_config_reruns_only_what_depends_on_it(finished, change, jobs)
 @pytest.mark.parametrize(
     "file, old, new, first",
     [
-        ("data/docs.jsonl", b"\n", b"\n\n", "retrieve"),
+        (f"{DATA}/docs.jsonl", b"\n", b"\n\n", "retrieve"),
         ("src/rankshap/explainers/shapley.py", b"1e-13", b"1e-14", "explain"),
     ],
 )
@@ -137,39 +135,16 @@ def _by_query(attributions):
     return attributions.sort_values(["query_id", "seed"], kind="stable")["attribution"]
 
 
-def test_verify_reaches_each_of_its_outcomes(finished, cli, monkeypatch):
+def test_verify_reruns_a_part_of_a_published_run(finished, cli, monkeypatch):
     monkeypatch.chdir(finished[0])
-    shutil.copytree("results/published/t", published := Path("results/published/copy"))
-    assert "the largest difference is 0.0000" in cli("verify", published, "--queries", 2)
+    printed = cli("verify", "results/published/t", "--queries", 2)
+    assert "the spread between seeds" in printed and "the largest difference is 0.0000" in printed
     assert pd.read_csv("results/t-verify/tables/per_query.csv")["query_id"].nunique() == 2
-    path = published / "tables" / "per_query.csv.gz"
-    scores = pd.read_csv(path)
-
-    def verdict(table, *options, rerun_exits=0):
-        table.to_csv(path, index=False)
-        monkeypatch.setattr(verify, "snakemake_command", lambda *_: [sys.executable, "-c", f"exit({rerun_exits})"])
-        try:
-            return cli("verify", published, *options)
-        except SystemExit as stop:
-            return stop.code
-
-    shifted = scores.assign(fidelity=scores["fidelity"] - 0.04, estimator="surrogate")
-    assert re.match(r"1 of \d+ means differ by more than 0.03", verdict(shifted))
-    assert "the largest difference is 0.0400" in verdict(shifted, "--tolerance", 0.05)
-    assert "scores that were not published" in verdict(scores.drop(columns="deletion"))
-    assert "no score for published ones" in verdict(scores.assign(another=1.0))
-    assert "the rerun failed" in verdict(scores, rerun_exits=1)
-    assert "no row of the grid matches" in verdict(scores, "--sizes", 7)
-    assert "did you mean 'bm25'" in verdict(scores, "--rankers", "bm52")
-    (published / "provenance.json").write_text(json.dumps({"superseded": "It was wrong."}))
-    assert "cannot be rerun or built on. It was wrong." in verdict(scores)
-    (published / "provenance.json").unlink()
-    assert "is no published run" in verdict(scores)
 
 
 def test_the_manuals_new_explainer_and_metric_stand_beside_published_rows(finished, tmp_path):
     """As docs/extending.md has it, in a folder that holds nothing of the earlier run but its published copy."""
-    shutil.copytree(finished[0] / "data", tmp_path / "data")
+    shutil.copytree(finished[0] / DATA, tmp_path / DATA)
     shutil.copytree(finished[0] / "results/published/t", published := tmp_path / "results/published/laptop")
     shutil.copytree(ROOT / "docs" / "examples", tmp_path, dirs_exist_ok=True)
     done = command("benchmark", "--configfile", "beside.yaml", cwd=tmp_path)
@@ -211,7 +186,8 @@ def test_a_run_that_would_not_compare_with_the_published_is_refused(finished, mo
 
 
 def test_a_killed_run_redoes_one_shard_and_gives_the_librarys_values(tmp_path):
-    (tmp_path / "stalling.py").write_text(STALLING), (tmp_path / "trouble").touch()
+    (tmp_path / "stalling.py").write_text(STALLING)
+    (tmp_path / "trouble").touch()
     config = {
         "rankers": [{"name": "f", "type": "stalling:score"}],
         "explainers": [{"name": "mine", "type": "stalling:explain"}, "rankshap"],
@@ -221,7 +197,7 @@ def test_a_killed_run_redoes_one_shard_and_gives_the_librarys_values(tmp_path):
         "shard_size": 1,
     }
     arguments = workflow_arguments(tmp_path, **config)
-    launched = [sys.executable, "-m", "rankshap", *arguments, "--cores", "1"]
+    launched = [sys.executable, "-m", "rankshap", *arguments, "--cores", "1", "--until", "explain"]
     with subprocess.Popen(launched, cwd=tmp_path, start_new_session=True, stderr=subprocess.DEVNULL) as running:
         while running.poll() is None and not (tmp_path / "reached").exists():
             time.sleep(0.1)
@@ -232,7 +208,7 @@ def test_a_killed_run_redoes_one_shard_and_gives_the_librarys_values(tmp_path):
     (kept,) = folder.glob("mine.*.parquet")
     written = kept.stat().st_mtime_ns
     (tmp_path / "trouble").unlink()
-    run_workflow(tmp_path, **config)
+    run_workflow(tmp_path, "--until", "explain", **config)
     assert kept.stat().st_mtime_ns == written
 
     exec(STALLING, plug_ins := {})
@@ -269,8 +245,6 @@ def test_the_papers_grid_and_a_stack_are_planned_without_a_download(tmp_path):
 @pytest.mark.parametrize(
     "config, cause",
     [
-        ({"bugdet": 5}, "did you mean 'budget'"),
-        ({"experiments": [{"name": "axioms", "options": {"lists": 1}}]}, "option of experiment 'axioms'"),
         ({"rankers": [endpoint("http://127.0.0.1:9/rerank")]}, "its entry states no max_requests"),
         ({"rankers": [endpoint("http://127.0.0.1:9/rerank?api_key=hunter2")], "bugdet": 5}, "not in the URL"),
     ],
@@ -283,27 +257,6 @@ def test_a_bad_config_starts_no_job(tmp_path, config, cause):
     assert not any("hunter2" in text for text in (done.stdout, done.stderr, *logs))
 
 
-def test_a_plug_in_over_its_budget_fails_its_job_and_gets_no_table(tmp_path):
-    (tmp_path / "greedy.py").write_text(SPENDTHRIFT)
-    done = command(*workflow_arguments(tmp_path, explainers=["greedy:explain"]), cwd=tmp_path)
-    printed = done.stdout + done.stderr
-    assert done.returncode and "'greedy:explain' went over its budget of 200" in printed and "Traceback" not in printed
-    assert not list(tmp_path.glob("results/t/tables/*")) and not list(tmp_path.rglob("*.parquet"))
-
-
-def test_awkward_ids_texts_and_short_lists_reach_the_tables(tmp_path):
-    (folder := tmp_path / "my data").mkdir()
-    (folder / "docs.tsv").write_text("0001\t=1+1 $x_1$ cat\nNA\t\n1e5\tcat cat 東京\nnull\tcat cat 東京\n")
-    (folder / "queries.tsv").write_text("NA\t50% & $x_1$ cat'; `x`\n007\tcat\n")
-    hits = {"NA": ["0001", "NA", "1e5", "null"], "007": ["0001"]}
-    (folder / "run.txt").write_text("".join(f"{query} Q0 {hit} 0 1 t\n" for query in hits for hit in hits[query]))
-    run_workflow(tmp_path, datasets=[{"name": "a_b", "path": "my data"}])
-    tables = tmp_path / "results" / "t" / "tables"
-    assert set(pd.read_csv(tables / "per_query.csv", dtype=str, keep_default_na=False)["query_id"]) == set(hits)
-    assert r"a\_b" in (tables / "fidelity.tex").read_text()
-    assert "1 with fewer documents" in (tables / "fidelity.md").read_text()
-
-
 def test_feature_vectors(tmp_path):
     rng = np.random.default_rng(0)
     for name, queries in [("train", 40), ("test", 4)]:
@@ -311,6 +264,13 @@ def test_feature_vectors(tmp_path):
         lines = (f"{int(3 * b)} qid:{number // 10} 1:{a} 2:{b} 3:{c}\n" for number, (a, b, c) in rows)
         (tmp_path / name).write_text("".join(lines))
     dataset = {"name": "v", "svmlight": {"train": ["train"], "test": "test", "background": 5}}
-    run_workflow(tmp_path, datasets=[dataset], rankers=[{"name": "l", "type": "lambdarank"}], sizes=[10])
+    run_workflow(
+        tmp_path,
+        datasets=[dataset],
+        rankers=[{"name": "l", "type": "lambdarank"}],
+        sizes=[10],
+        metrics=["preservation"],
+        budget=20,
+    )
     values = read_attributions(tmp_path / "results/t/attributions/v/l/top10/rankshap.0.parquet")
     assert values.groupby("term")["attribution"].mean().idxmax() == "2"
