@@ -1,5 +1,6 @@
 """Every experiment, small, through the workflow."""
 
+import re
 import shutil
 
 import pandas as pd
@@ -71,12 +72,13 @@ def test_the_other_tables(results):
     assert len(table(results, "deepshap")) == len(table(results, "agreement")) == 10 + 1
 
 
-def test_the_report_opens_with_the_answer(results, chromium):
-    chromium.get((results / "report.html").as_uri())
-    assert chromium.find_element("tag name", "h1").text.startswith("Which explainer should I use")
-    widths = chromium.execute_script("return [...document.images].map(image => image.naturalWidth)")
-    assert widths and all(widths)
-    assert "the user study was not repeated" in chromium.page_source and not chromium.get_log("browser")
+def test_the_report_sets_each_experiment_in_words(results):
+    page = (results / "report.html").read_text()
+    titles = re.findall(r"<h2>\d+\. (.*?)</h2>", page)
+    assert titles[0].startswith("Which explainer") and {"Known answers", "The axioms", "Random weights"} < set(titles)
+    text = re.sub("<[^>]+>", " ", page[page.index("<main>") :])
+    assert not re.search(r"\b(nan|True|False|None|ci_low|\w+_\w+)\b", text.replace(str(results.parents[2]), ""))
+    assert page.count("<table>") + page.count("<img") == page.count("<figcaption>")
 
 
 def test_the_papers_table_is_copied_whole():

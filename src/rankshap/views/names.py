@@ -26,7 +26,9 @@ EXPLAINER_NAMES = {
     ),
     "ranklime-public": Name("RankLIME (public code)", "RankLIME as its first author's code has it.", "#E5BCD3"),
     "ranklime-repaired": Name(
-        "RankLIME (public code, repaired)", "That code, changed so that its fit reaches its attributions.", "#A8507F"
+        "RankLIME (public code, repaired)",
+        "RankLIME's public code, changed so that its attributions use its fit.",
+        "#A8507F",
     ),
     "rankingshap": Name(
         "RankingSHAP",

@@ -38,7 +38,7 @@ def _known_answers(results: Results, table: pd.DataFrame) -> Iterator[Block]:
     percents = (100 * table["mean"]).map("{:.0f}".format).groupby([table["explainer"], table["planted"]]).agg(", ".join)
     yield Table(
         "Planted terms that were found",
-        "The percentage of the planted terms that stand among an explanation's top terms, at the budgets "
+        "The percentage of the planted terms that stand among an explanation's top terms, at each of the budgets "
         f"{listing([f'{budget:,}' for budget in table['budget'].unique()])}. The lists are those of "
         f"{results.setting_of(table)}.",
         "Explainer",
@@ -80,9 +80,12 @@ def _sensitivity(results: Results, table: pd.DataFrame) -> Iterator[Block]:
 
 
 def _references(results: Results, table: pd.DataFrame) -> Iterator[Block]:
+    (entry,) = (each for each in results.config["experiments"] if each["name"] == "deepshap")
     yield (
-        "A gradient method measures each document against a reference document. The paper says that the "
-        "attributions change much with that choice."
+        f"{label(entry.get('options', {}).get('method', 'deepshap'))} measures each document against a reference. The "
+        "paper says that the attributions change much with that choice. The five references are made of unknown "
+        "tokens, of the commonest words (lowest-idf), of the words least likely under the query, of a random "
+        "document, and of one from the bottom of the list."
     )
     yield Table(
         "Agreement between references",

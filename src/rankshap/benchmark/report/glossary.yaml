@@ -70,6 +70,12 @@ The paper:
 GREM:
   matches: GREMs?
   means: The paper's form for the worth of an order, a sum over positions of a document's gain times a discount. NDCG is one.
+Gain and discount:
+  matches: "gain:|discount|document's gain"
+  means: What a document's relevance is worth, and how much less that counts at each lower position.
+The loss read literally:
+  matches: read literally
+  means: The formula that the paper prints for its fit. Taken as written, it fits a linear ranker and gives no Shapley values.
 The two sensitivities:
   matches: sensitivities
   means: An order's worth never falls when a document becomes more relevant, or when a more relevant one moves up.

@@ -55,7 +55,7 @@ class Results:
         """Where an experiment was run."""
         first = table.iloc[0]
         place = f"{self.naming.title(first['ranker'])} on {self.naming.title(first['dataset'])}"
-        return f"{place}, top {first['size']}, {counted(table['queries'].max(), 'query', 'queries')}"
+        return f"{place}, top {first['size']} ({counted(table['queries'].max(), 'query', 'queries')})"
 
 
 def counted(count: int, one: str, many: str) -> str:
