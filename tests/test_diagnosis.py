@@ -174,6 +174,13 @@ def test_without_judgments_there_is_only_leaning():
     assert diagnosis.loss is None and not diagnosis.triples()
 
 
+def test_a_word_that_counts_only_toward_the_length_is_no_leaning():
+    lists, _ = made_up(lambda query, text, rng: f"cheap {text}")
+    diagnosis = rankshap.diagnose(lists, Scoring(lambda query, text: -0.1 * len(text.split())), worst=0)
+    assert [found.kind for found in diagnosis.findings] == ["length"]
+    assert {found.moved.mean for found in diagnosis.unconfirmed if found.kind == "word"} == {0}
+
+
 def test_a_word_is_no_cue_where_the_query_asks_for_it():
     lists, qrels = made_up(lambda query, text, rng: f"cheap {text}")
     asking = {

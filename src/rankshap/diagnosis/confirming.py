@@ -1,7 +1,7 @@
 """From suspects to findings: each is tested by an edit on the held-out queries, once for harm and once for leaning."""
 
 from collections.abc import Mapping, Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -146,9 +146,12 @@ def _leanings(lab: Laboratory, suspects: Sequence[Suspect], report: Report | Non
     findings = {}
     for suspect, outcomes in tested.items():
         fell = {key: _places_fallen(lab, key, each, suspect.in_a_few is None) for key, each in outcomes.items()}
+        if suspect.control:
+            fell = {key: fell[key] - _fallen_anyway(lab, key, suspect, each) for key, each in outcomes.items()}
         finding = findings[suspect] = _finding(suspect)
         change = paired_change(np.zeros(len(fell)), list(fell.values()))
         finding.edit = finding.moved_by = probes[suspect].name
+        finding.moved_by += f", compared with {suspect.control.name}" if suspect.control else ""
         finding.moved, finding.moved_p_value = corrected(change, 1 / len(tested))
         finding.movers = "the edited documents" if suspect.in_a_few else "the best documents"
         finding.moved_queries = change.queries
@@ -169,6 +172,15 @@ def _in_a_few(lab: Laboratory, remedy: Editing) -> dict[str, Outcome]:
         if chosen := set(islice(changed, min(_DOCUMENTS_EDITED_IN_A_LIST, len(lot) // 2))):
             outcomes[query_id] = lab.outcome(remedy.only_in(chosen), query_id, ranked, "in a few")
     return outcomes
+
+
+def _fallen_anyway(lab: Laboratory, query_id: str, suspect: Suspect, outcome: Outcome) -> float:
+    """The places that the same documents fall under the suspect's control."""
+    assert suspect.control is not None
+    ranked = lab.held_out[query_id]
+    control = suspect.control.only_in(set(compress(ranked.doc_ids, outcome.edited)))
+    controlled = lab.outcome(control, query_id, ranked, f"beside {suspect.remedies[0].name}")
+    return _places_fallen(lab, query_id, controlled._replace(edited=outcome.edited), of_the_best=False)
 
 
 def _places_fallen(lab: Laboratory, query_id: str, outcome: Outcome, of_the_best: bool) -> float:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from textwrap import shorten
 from typing import NamedTuple
 
@@ -9,10 +10,12 @@ import numpy as np
 
 from rankshap.diagnosis.laboratory import Laboratory
 from rankshap.diagnosis.remedies import Editing
-from rankshap.diagnosis.suspects.suspect import Suspect, in_documents
-from rankshap.edits.edit import Edit, Replacement
-from rankshap.features.analyzers import STOP_WORDS, porter, words, written_form
+from rankshap.diagnosis.suspects.suspect import Suspect
+from rankshap.edits.edit import Edit, Replacement, field_texts
+from rankshap.edits.texts import without_extents
+from rankshap.features.analyzers import STOP_WORDS, Span, porter, words, written_form
 from rankshap.features.documents import Document
+from rankshap.rankers.store.shelf import digest
 
 STOP_TERMS = frozenset(map(porter, STOP_WORDS))
 _SEEDS = 60
@@ -38,17 +41,38 @@ class Cue(NamedTuple):
 def cues(lab: Laboratory) -> Iterator[Suspect]:
     found = [cue for cue in _attributed_cues(lab) if _can_be_tested(lab, cue)]
     for cue in found[:_CUES_TRIED_ALONE]:
-        kind = "word" if len(cue.terms) == 1 else "phrase"
-        yield in_documents(kind, _subject([cue]), _dropping(lab, [cue]).edit, cue.terms)
+        yield _suspect(lab, "word" if len(cue.terms) == 1 else "phrase", [cue])
     for sign in (1, -1):
         group = _needed(lab, [cue for cue in found if sign * cue.lift > 0][:_CUES_TRIED_TOGETHER], sign)
         if len(group) > 1:
-            remedy = _dropping(lab, group)
             apart = sum(max(sign * _score_lost(lab, [cue]), 0) for cue in group)
             stand_in = sign * _score_lost(lab, group) > _MORE_THAN_THE_SUM * apart
-            terms = [term for cue in group for term in cue.terms]
+            together = _suspect(lab, "cues", group)
             # Unrelated words may do harm together, but they are not one thing that the ranker leans on.
-            yield Suspect("cues", _subject(group), [remedy], in_a_few=remedy if stand_in else None, terms=terms)
+            yield together if stand_in else replace(together, in_a_few=None)
+
+
+def _suspect(lab: Laboratory, kind: str, group: Sequence[Cue]) -> Suspect:
+    """Dropping any word at all shortens a document and spoils its grammar, so leaning is measured against that."""
+    remedy = _dropping(lab, group)
+    terms = [term for cue in group for term in cue.terms]
+
+    def without_others(query: str, document: Document) -> Replacement:
+        def content(text: str) -> list[Span]:
+            return [span for span in words(text) if span[2] not in STOP_TERMS]
+
+        count = len(content(document)) - len(content(remedy.edit.edited_document(query, document)))
+        spared = {*terms, *lab.terms(query)}
+        texts = field_texts(document)
+        others = [(field, span) for field, text in texts.items() for span in content(text) if span[2] not in spared]
+        drawn = sorted(others, key=lambda other: digest(lab.seed, document.id, other))[:count]
+        return {
+            field: without_extents(text, [span[:2] for owner, span in drawn if owner == field])
+            for field, text in texts.items()
+        }
+
+    control = Editing(Edit("dropping as many other words", document=without_others))
+    return Suspect(kind, _subject(group), [remedy], in_a_few=remedy, control=control, terms=terms)
 
 
 def query_words(lab: Laboratory) -> Iterator[Suspect]:

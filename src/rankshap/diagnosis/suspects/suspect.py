@@ -14,13 +14,15 @@ class Suspect:
     Attributes:
         remedies: the one that gains most on the suggesting queries is tested for harm.
         in_a_few: the edit that tests leaning, if it can be made in a few documents while the others stay as they are.
-        in_all: or else the change to the whole list that does.
+        control: made in the same few documents. What it moves them is not held against the suspect.
+        in_all: or else the change to the whole list that tests leaning.
     """
 
     kind: str
     subject: str
     remedies: Sequence[Remedy]
     in_a_few: Editing | None = None
+    control: Editing | None = None
     in_all: Remedy | None = None
     setting: str = ""
     value: str = ""
