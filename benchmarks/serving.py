@@ -25,11 +25,11 @@ from browsers import started_chromium  # noqa: E402
 
 MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 DEPTHS = (10, 100)
+TIMES = ("order", "whole_order", "first_explanation")  # the whole order, of all candidates, comes with its metric
 # Runs before the page's own scripts. A time is taken once the frame that holds the change has been drawn.
 STOPWATCH = """
 const isExplained = () => window.workbench.view.isExplained;
 const isRanked = () => document.getElementById("shown").ariaBusy === "false";
-const isFinished = () => document.getElementById("activity").textContent.startsWith("Explained");
 const when = (condition, start) => new Promise(resolve => {
   const check = () => queueMicrotask(() => {
     if (!condition()) return;
@@ -38,17 +38,13 @@ const when = (condition, start) => new Promise(resolve => {
   });
   document.addEventListener("workbench:state", check);
 });
-window.opened = Promise.all([when(() => true, 0), when(isExplained, 0)]);
+window.opened = Promise.all([() => true, isRanked, isExplained].map(each => when(each, 0)));
 window.timed = act => {
   const start = performance.now(), old = window.workbench.payload, isNew = () => window.workbench.payload !== old;
   const times = [isNew, () => isNew() && isRanked(), () => isNew() && isExplained()].map(each => when(each, start));
   act();
   return Promise.all(times);
 };
-window.finished = () => new Promise(resolve => {
-  const check = () => isFinished() ? resolve(performance.now() / 1000) : setTimeout(check, 20);
-  check();
-});
 """
 SUBMIT = "byId('editor').querySelector('form').requestSubmit()"
 # By edit: what a user does first, and the last action, from which it is timed.
@@ -79,20 +75,17 @@ def server(dataset: Path, model: str, depth: int) -> Iterator[str]:
             run.terminate()
 
 
-def awaited(browser: Chrome, promise: str, first: str = "") -> list[float]:
-    return browser.execute_async_script(f"{first}; {promise}.then(arguments[0])")
+def awaited(browser: Chrome, promise: str) -> list[float]:
+    return browser.execute_async_script(f"{promise}.then(arguments[0])")
 
 
 def measure(browser: Chrome, origin: str, query_id: str) -> Iterator[dict[str, object]]:
     browser.get(f"{origin}/live?id={query_id}")
-    order, explanation = awaited(browser, "opened")
-    yield {"action": "open a query", "order": order, "metric": order, "first_explanation": explanation}
+    yield {"action": "open a query", **dict(zip(TIMES, awaited(browser, "opened")))}
     for action, (prepare, act) in EDITS.items():
         was_busy = not browser.execute_script(f"{prepare}; return byId('stop').hidden")
         times = awaited(browser, f"timed(() => {act})")
-        yield {"action": action, **dict(zip(("order", "metric", "first_explanation"), times)), "while_busy": was_busy}
-    browser.get(f"{origin}/live?id={query_id}")
-    yield {"action": "open it again, and wait", "last_explanation": awaited(browser, "finished()")}
+        yield {"action": action, **dict(zip(TIMES, times)), "while_busy": was_busy}
 
 
 def reranking_seconds(collection: Collection, model: str, query_ids: list[str], depth: int) -> dict[str, float]:
@@ -114,7 +107,7 @@ def reranking_seconds(collection: Collection, model: str, query_ids: list[str], 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds msmarco-dl20")
-    parser.add_argument("--queries", type=int, default=10, help="so many of its first queries")
+    parser.add_argument("--queries", type=int, default=8, help="so many of its first queries")
     parser.add_argument("--model", default=MODEL)
     parser.add_argument("--depths", type=int, nargs="+", default=DEPTHS)
     parser.add_argument("--out", type=Path, default=HERE / "results" / "serving.csv")
@@ -135,7 +128,7 @@ if __name__ == "__main__":
     table = pd.DataFrame(rows)
     peer = {depth: reranking_seconds(collection, arguments.model, query_ids, depth) for depth in arguments.depths}
     table["peer_reranking"] = [peer[depth][query_id] for depth, query_id in zip(table["candidates"], table["query_id"])]
-    table["order_over_peer"] = table["order"] / table["peer_reranking"]
+    table["whole_order_over_peer"] = table["whole_order"] / table["peer_reranking"]
     table.round(3).to_csv(arguments.out, index=False)
     times = table.drop(columns=["query_id", "while_busy"]).groupby(["candidates", "action"], sort=False)
     print(times.agg(["median", "max"]).round(2).to_string())

@@ -148,6 +148,15 @@ def test_editing_a_passage_scores_one_pair_and_keeps_it_in_sight(client, ranker)
     assert [(each["id"], each["rank"]) for each in listed(part)["documents"]][-1] == (best, len(CANDIDATES))
 
 
+def test_the_first_candidates_are_shown_at_once_and_none_is_scored_twice(client, ranker):
+    ranker.pairs.clear()
+    early, whole = client.parts("rank", listing={"id": "3"})
+    texts = {hit.doc_id: TEXTS[hit.doc_id] for hit in read_run(FOLDER / "run.txt")["3"]}
+    assert order_of(early) == true_order(whole["query"], dict(list(texts.items())[:10]))
+    assert order_of(whole) == true_order(whole["query"], texts)
+    assert len(ranker.pairs) == len(texts)
+
+
 def test_after_a_query_edit_the_documents_on_screen_come_first(client):
     before = order_of(client.ask("rank", listing=SIX))
     early, whole = client.parts("rank", listing=SIX, changes=[{"query": "forest river"}])
@@ -285,8 +294,8 @@ def test_an_edit_passes_running_explanations_and_leaving_cancels_only_ones_own()
 
 def test_work_pauses_between_batches_while_other_work_is_urgent():
     jobs = Jobs()
-    edit = Job(jobs)
-    batch = threading.Thread(target=Job(jobs).is_set)
+    edit = Job(jobs, print)
+    batch = threading.Thread(target=Job(jobs, print).is_set)
     with edit.urgently():
         batch.start()
         assert not edit.is_set()

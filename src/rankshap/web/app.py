@@ -1,6 +1,6 @@
 """The routes. Pages are empty shells that cost no ranker call; their scripts ask under /api."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TypeVar
 
@@ -24,19 +24,17 @@ def make_app(workbench: Workbench, pages: Pages, keys: Keys, jobs: Jobs) -> Star
     def spent() -> Part:
         return {"requests": workbench.spending.used} if workbench.spending else {}
 
-    def streaming(
-        model: type[Body], answer: Callable[[Body, Job], Iterator[Part]]
-    ) -> Callable[[Request], Awaitable[Response]]:
+    def streaming(model: type[Body], answer: Callable[[Body, Job], None]) -> Callable[[Request], Awaitable[Response]]:
         async def endpoint(request: Request) -> Response:
             return Streamed(partial(answer, model.model_validate_json(await request.body())), jobs, spent)
 
         return endpoint
 
-    def paste(pasted: Paste, job: Job) -> Iterator[Part]:
-        yield {"address": address_of(pasted=workbench.catalogue.paste(pasted))}
+    def paste(pasted: Paste, job: Job) -> None:
+        job.send({"address": address_of(pasted=workbench.catalogue.paste(pasted))})
 
-    def save(screen: Screen, job: Job) -> Iterator[Part]:
-        yield {"page": saved_page(screen)}
+    def save(screen: Screen, job: Job) -> None:
+        job.send({"page": saved_page(screen)})
 
     def live(request: Request) -> Response:
         if Listing.model_fields.keys().isdisjoint(request.query_params):

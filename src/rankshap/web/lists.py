@@ -1,5 +1,6 @@
 """The lists that pages have open, ranked by the real ranker before and after their edits."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from rankshap.edits.ranked_list import RankedList
@@ -17,6 +18,8 @@ from rankshap.web.standing import Judged, Order, Standing
 
 _LISTS_KEPT = 32
 _CHANGED_NOTE = "The ranker does not give the scores that were diagnosed, so the index may no longer hold."
+
+OnPreview = Callable[[Standing], None]
 
 
 class _Opened(NamedTuple):
@@ -39,11 +42,19 @@ class Lists:
         self._unedited: Recent[_Opened] = Recent(_LISTS_KEPT)
         self._edited: Recent[tuple[Texts, Order]] = Recent(_LISTS_KEPT)
 
-    def standing(self, question: Question) -> Standing:
-        opened = self._opened(question)
+    def standing(self, question: Question, on_preview: OnPreview | None = None) -> Standing:
+        """If a costly ranker must score many candidates, `on_preview` first gets the order of a few."""
+        traits = self._ranker.traits
+        if not (traits.pointwise and traits.cost is Cost.COSTLY) or traits.paid:
+            on_preview = None
+        opened = self._opened(question, None if question.changes else on_preview)
         if (edited := self._edited.get(question.key())) is None:
-            texts = changed(opened.ranked, question.changes, self._rules)
-            edited = (texts, Order(texts.documents, opened.ranked.scores_of(*texts)))
+            ranked = opened.ranked
+            texts = changed(ranked, question.changes, self._rules)
+            fresh = len(texts.documents) if texts.query != ranked.query else ranked.changed(texts.documents).sum()
+            if on_preview and self._are_many(fresh):
+                on_preview(self._on_screen(opened, texts, question.named))
+            edited = (texts, Order(texts.documents, ranked.scores_of(*texts)))
             self._edited.put(question.key(), edited)
         texts, order = edited
         costly = opened.judged.costly(order) if opened.judged else []
@@ -51,26 +62,6 @@ class Lists:
         deep = [doc_id for doc_id in order.ids[self._size :] if doc_id in wanted]
         before = opened.order if question.changes else None
         return Standing(texts, order, before, opened.judged, costly, self._size, deep, opened.notes)
-
-    def preview(self, question: Question) -> Standing | None:
-        """The documents on screen alone, where an edit makes a costly ranker score many more than those."""
-        traits = self._ranker.traits
-        is_worth_it = traits.pointwise and traits.cost is Cost.COSTLY and not traits.paid
-        if not (is_worth_it and question.changes) or self._edited.get(question.key()):
-            return None
-        opened = self._opened(question)
-        ranked = opened.ranked
-        query, documents = changed(ranked, question.changes, self._rules)
-        to_score = len(documents) if query != ranked.query else ranked.changed(documents).sum()
-        if to_score <= 2 * self._size:
-            return None
-        on_screen = {*opened.order.ids[: self._size], *question.named}
-        rows = [row for row, doc_id in enumerate(ranked.doc_ids) if doc_id in on_screen]
-        shown = [documents[row] for row in rows]
-        order = Order(shown, ranked.remembering().rank(query, shown))
-        note = f"The new order of these {len(shown)} alone. The other candidates are being scored."
-        before = Order(shown, ranked.scores[rows])
-        return Standing(Texts(query, shown), order, before, opened.judged, [], len(shown), [], [note])
 
     def ranker_for(self, question: Question) -> Ranker:
         """BM25 keeps the statistics of the unedited documents, as it does in `RankedList`."""
@@ -83,19 +74,45 @@ class Lists:
         known = None if question.changes else self._opened(question).ranked.known
         return RankedList(*self.standing(question).texts, self.ranker_for(question), known)
 
-    def _opened(self, question: Question) -> _Opened:
+    def _opened(self, question: Question, on_preview: OnPreview | None = None) -> _Opened:
         """A list is shared only once it has been ranked. From then on its memory only grows."""
         key = question.listing.model_dump_json()
         if opened := self._unedited.get(key):
             return opened
         candidates = self._catalogue.open(question.listing)
+        judged = Judged(candidates.grades, self._metric) if candidates.grades else None
         ranked = RankedList(candidates.query, candidates.documents, self._ranker)
+        if on_preview and self._are_many(len(ranked.documents)):
+            ranked = self._ranked_in_two_steps(ranked, judged, on_preview)
         # Not `ranked.scores`, whose lock all lists share on Python 3.11: a slow list would hold up other tabs.
         scores = ranked.remembering().rank(ranked.query, ranked.documents)
         notes = list(candidates.notes)
         if candidates.diagnosed_scores is not None and differ(scores, candidates.diagnosed_scores, scores):
             notes.append(_CHANGED_NOTE)
-        judged = Judged(candidates.grades, self._metric) if candidates.grades else None
         opened = _Opened(candidates, ranked, Order(ranked.documents, scores), judged, notes)
         self._unedited.put(key, opened)
         return opened
+
+    def _are_many(self, pairs: int) -> bool:
+        """Whether scoring them takes long enough for a preview to be worth its flicker."""
+        return pairs > 2 * self._size
+
+    def _ranked_in_two_steps(self, ranked: RankedList, judged: Judged | None, on_preview: OnPreview) -> RankedList:
+        first = ranked.documents[: self._size]
+        rest = ranked.documents[self._size :]
+        order = Order(first, self._ranker.rank(ranked.query, first))
+        note = f"The ranker's order of the first {len(first)} candidates alone. The other {len(rest)} are being scored."
+        on_preview(Standing(Texts(ranked.query, first), order, None, judged, [], len(first), [], [note]))
+        scores = order.scores | Order(rest, self._ranker.rank(ranked.query, rest)).scores
+        return RankedList(ranked.query, ranked.documents, self._ranker, dict.fromkeys(ranked.parts, scores))
+
+    def _on_screen(self, opened: _Opened, texts: Texts, named: list[str]) -> Standing:
+        """The documents that were shown before the edits, as they stand among themselves."""
+        ranked = opened.ranked
+        on_screen = {*opened.order.ids[: self._size], *named}
+        rows = [row for row, doc_id in enumerate(ranked.doc_ids) if doc_id in on_screen]
+        shown = [texts.documents[row] for row in rows]
+        order = Order(shown, ranked.remembering().rank(texts.query, shown))
+        before = Order(shown, ranked.scores[rows])
+        note = f"The new order of these {len(shown)} alone. The other candidates are being scored."
+        return Standing(Texts(texts.query, shown), order, before, opened.judged, [], len(shown), [], [note])

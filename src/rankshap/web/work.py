@@ -22,7 +22,7 @@ _LONGEST_MESSAGE = 600
 _LOG = logging.getLogger(__name__)
 
 Part = Mapping[str, object]
-Answer = Callable[["Job"], Iterator[Part]]
+Answer = Callable[["Job"], None]
 
 
 class Jobs:
@@ -81,8 +81,9 @@ class Jobs:
 class Job(threading.Event):
     """The `cancel` event of one answer. The library looks at it between batches, which is where a job gives way."""
 
-    def __init__(self, jobs: Jobs) -> None:
+    def __init__(self, jobs: Jobs, send: Callable[[Part], None]) -> None:
         super().__init__()
+        self.send = send
         self._jobs = jobs
         self.share_scored: float | None = None
 
@@ -112,13 +113,14 @@ class Streamed(StreamingResponse):
         self._status = status
         self._answer = answer
         self._jobs = jobs
-        self._job = Job(jobs)
+        self._job = Job(jobs, self._send)
+        self._loop = asyncio.get_running_loop()
         self._lines: asyncio.Queue[str | None] = asyncio.Queue()
         super().__init__(self._body(), media_type="application/x-ndjson")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # A daemon, since Ctrl-C must not wait for a ranker that hangs.
-        threading.Thread(target=self._work, args=[asyncio.get_running_loop()], daemon=True).start()
+        threading.Thread(target=self._work, daemon=True).start()
         try:
             await super().__call__(scope, receive, send)
         finally:
@@ -135,22 +137,24 @@ class Streamed(StreamingResponse):
                 return
             yield line + "\n"
 
-    def _work(self, loop: asyncio.AbstractEventLoop) -> None:
-        def put(line: str | None) -> None:
-            with suppress(RuntimeError):  # the server has stopped
-                loop.call_soon_threadsafe(self._lines.put_nowait, line)
+    def _put(self, line: str | None) -> None:
+        with suppress(RuntimeError):  # the server has stopped
+            self._loop.call_soon_threadsafe(self._lines.put_nowait, line)
 
+    def _send(self, part: Part) -> None:
+        self._put(json.dumps(part, separators=(",", ":"), allow_nan=False))
+
+    def _work(self) -> None:
         last: Part = {"done": True}
         try:
             with self._jobs.running(self._job):
-                for part in self._answer(self._job):
-                    put(json.dumps(part, separators=(",", ":"), allow_nan=False))
+                self._answer(self._job)
         except Cancelled:
             last = {"error": "The work was stopped."}
         except (Exception, SystemExit) as error:
             last = {"error": message_of(error)}
-        put(json.dumps({**self._status(), **last}))
-        put(None)
+        self._send({**self._status(), **last})
+        self._put(None)
 
 
 def message_of(error: BaseException) -> str:

@@ -1,6 +1,6 @@
-"""Answers a page's questions by calling the library. Each answer is an iterator of parts, which are sent as JSON."""
+"""Answers a page's questions by calling the library. Each answer sends its parts as they are ready."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -26,7 +26,7 @@ from rankshap.web.questions import PairQuestion, Question
 from rankshap.web.recent import Recent
 from rankshap.web.spending import Spending
 from rankshap.web.standing import Standing
-from rankshap.web.work import Job, Part
+from rankshap.web.work import Job
 
 _VIEWS_KEPT = 64
 
@@ -63,16 +63,18 @@ class Workbench:
         self._lists = Lists(ranker, catalogue, size, self._rules, metric)
         self._views: Recent[Payload] = Recent(_VIEWS_KEPT)
 
-    def rank(self, question: Question, job: Job) -> Iterator[Part]:
+    def rank(self, question: Question, job: Job) -> None:
         """The real order, with the explanations of it that are finished already."""
+
+        def send_preview(preview: Standing) -> None:
+            figures = {self.metric.name: "…"} if preview.judged else {}
+            job.send({"payload": self._payload(preview, figures), "isPartial": True})
+
         with job.urgently():
-            if preview := self._lists.preview(question):
-                figures = {self.metric.name: "…"} if preview.judged else {}
-                yield {"payload": self._payload(preview, figures), "isPartial": True}
-            standing = self._lists.standing(question)
+            standing = self._lists.standing(question, send_preview)
             offered = _offered(self.ranker, standing.shown)
             finished = (self._views.get(question.key(standing.deep, view)) for view in offered)
-            yield {
+            part = {
                 "payload": self._payload(standing, standing.figures()),
                 "finished": list(filter(None, finished)),
                 "opensOn": self._opens_on if self._opens_on in offered else "words",
@@ -81,32 +83,33 @@ class Workbench:
                 "others": standing.others(),
                 "costs": self.spending and self.spending.costs(standing, offered, self._how, self._rules.analyzer),
             }
+            job.send(part)
 
-    def explain(self, question: Question, job: Job) -> Iterator[Part]:
+    def explain(self, question: Question, job: Job) -> None:
         """Ever sharper estimates of one view."""
         with job.urgently():
             standing = self._lists.standing(question)
         key = question.key(standing.deep, question.view)
         if view := self._views.get(key):
-            yield {"view": view}
+            job.send({"view": view})
             return
         scores = list(standing.order.scores.values())
         how = self._arguments(question, standing)
         for estimate in estimates(*standing.texts, **how, scores=scores, progress=job.report, cancel=job):
             view = _view_of(estimate, standing.notes)
-            yield {"view": view}
+            job.send({"view": view})
         if view:
             self._views.put(key, view)
 
-    def compare(self, question: PairQuestion, job: Job) -> Iterator[Part]:
+    def compare(self, question: PairQuestion, job: Job) -> None:
         """Why one document is above another, where the list's explanation does not say."""
         with job.urgently():
             standing = self._lists.standing(question)
         how = self._arguments(question, standing)
         table = why_above(*standing.texts, first=question.first, second=question.second, **how, cancel=job)
-        yield {"pair": pair_payload(question.first, question.second, table)}
+        job.send({"pair": pair_payload(question.first, question.second, table)})
 
-    def swap(self, question: PairQuestion, job: Job) -> Iterator[Part]:
+    def swap(self, question: PairQuestion, job: Job) -> None:
         """For each lever in turn, the smallest edits found that lift `second` above `first`."""
         with job.urgently():
             texts = self._lists.standing(question).texts
@@ -115,7 +118,7 @@ class Workbench:
         for lever in LEVERS:
             with watching(None, job):
                 swaps = how_to_swap(ranked, question.first, question.second, lever)
-            yield {"lever": lever, "swaps": [swap_payload(swap, texts) for swap in swaps]}
+            job.send({"lever": lever, "swaps": [swap_payload(swap, texts) for swap in swaps]})
 
     def _payload(self, standing: Standing, figures: Mapping[str, str]) -> Payload:
         """Finding out where an endpoint cuts a text takes requests, so that waits for the explanation."""

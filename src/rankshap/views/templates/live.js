@@ -1,6 +1,6 @@
 // `list` is the server's answer for the address, or nothing while that is being ranked.
 // `ranking` and `explaining` are the controllers of the work in hand.
-let list, loadedSearch, ranking, explaining;
+let list, loadedSearch, ranking, explaining, hasBegun = false;
 
 const isBusy = () => Boolean(ranking || explaining);
 
@@ -64,10 +64,10 @@ function begin(question, {payload, finished, fields, ...rest}) {
   const [now, before] = payload.figures;
   if (before) byId("outcome").textContent = `${now[0]} ${before[1]} → ${now[1]}`;
   followView();
-  const isFirst = !workbench.payload;
   show();
   drawOthers();
-  if (isFirst) document.querySelector(".pointed")?.scrollIntoView({block: "center"});  // a finding's example
+  if (!hasBegun) document.querySelector(".pointed")?.scrollIntoView({block: "center"});  // a finding's example
+  hasBegun = true;
 }
 
 function take(view) {
