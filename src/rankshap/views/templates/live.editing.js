@@ -107,7 +107,7 @@ function drawEditButtons() {
   byId("strike").hidden = !canStrike();
 }
 
-byId("views").before(byId("edit-query"));
+document.querySelector("h1").after(byId("edit-query"));
 byId("edit-query").addEventListener("click", () => {
   const note = "The candidates and the judgments stay the same.";
   openEditor(["Edit the query"], note, [["query", list.query]], ({query}) => addChange(["query", query]), {isOneLine: true});

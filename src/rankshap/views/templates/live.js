@@ -123,7 +123,7 @@ function activity() {
   const name = wantedView(), isExplained = list.payload.views.find(view => view.name === name).isExplained;
   const by = list.payload.views.length > 1 ? ` by ${name.replace(":", " of ")}` : "";
   if (list.finished.has(name)) return isExplained ? `Explained${by}.` : "There is no word left to explain.";
-  if (explaining) return isExplained ? "An early estimate. It sharpens as the ranker answers…" : `Explaining${by}…`;
+  if (explaining) return isExplained ? "An early estimate, still sharpening…" : `Explaining${by}…`;
   if (isExplained) return "Stopped at an early estimate.";
   return list.costs?.[name] ? `Explaining${by} takes ${list.costs[name]}.` : `Not explained${by} yet.`;
 }

@@ -3,6 +3,7 @@ const LEVERS = {query: "In the query", lower: "In the lower document", upper: "I
 let comparing, swapping;
 
 const rankedDocuments = () => list.ranked.documents;
+const isOneSignal = () => workbench.view.name.includes(":");  // which has ranks of its own
 const pairKey = (view, pair) => JSON.stringify([view, ...[...pair].sort()]);
 
 // The address may name candidates that lie too deep to be shown yet.
@@ -14,7 +15,7 @@ function wantedDocuments() {
 const needsDeeper = () => wantedDocuments().some(id => list.others.some(other => other.id === id));
 
 function drawFullMenus() {
-  const all = [...workbench.view.documents, ...workbench.view.name.includes(":") ? [] : list.others].sort((a, b) => a.rank - b.rank);
+  const all = [...workbench.view.documents, ...isOneSignal() ? [] : list.others].sort((a, b) => a.rank - b.rank);
   ["first", "second"].forEach((side, at) => {
     const menu = byId(side);
     if (menu.length === all.length && all.every((doc, place) => menu[place].value === doc.id && menu[place].text.startsWith(`${doc.rank}.`))) return;
@@ -97,7 +98,8 @@ function findSwaps() {
   clearSwaps();
   const [upper, lower] = rankedDocuments().filter(doc => workbench.state.pair.includes(doc.id));
   const waiting = element("li", "soft busy", "Trying edits on the real ranker…");
-  const name = doc => upper.rank === lower.rank ? shortened(doc.id, LONGEST_ID) : `document ${doc.rank}`;
+  const areRanksClear = upper.rank !== lower.rank && !isOneSignal();
+  const name = doc => areRanksClear ? `document ${doc.rank}` : shortened(doc.id, LONGEST_ID);
   byId("swaps").append(element("li", "", `Edits that lift ${name(lower)} above ${name(upper)}:`), waiting);
   const search = swapping = Object.assign(new AbortController(), {key: pairKey("", workbench.state.pair), found: []});
   attempt(search, async signal => {
