@@ -1,13 +1,14 @@
 """Runs a network in torch, on any device: padding, batches and bfloat16."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 
 import numpy as np
 
 from rankshap.errors import RankerError
 from rankshap.rankers.neural.loading import torch
 from rankshap.rankers.neural.networks import Network
-from rankshap.rankers.neural.onednn import FastLinear
+from rankshap.rankers.neural.onednn import AVAILABLE, FastLinear
 from rankshap.rankers.neural.tokens import lengths_of, unpack
 
 _TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 131_072}
@@ -42,7 +43,7 @@ class TorchRuntime:
         if self.device.type == "cuda":
             has_it = torch.cuda.is_bf16_supported(including_emulation=False)
         else:
-            has_it = self.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+            has_it = self.device.type == "cpu" and AVAILABLE and torch.cpu._is_avx512_bf16_supported()
         return "bfloat16" if has_it else None
 
     def outputs(self, inputs: Sequence[bytes], rounded: bool, report: Callable[[int], None]) -> np.ndarray:
@@ -51,7 +52,7 @@ class TorchRuntime:
         batches = []
         done = 0
         # no_grad, because autocast keeps its rounded weights between batches only outside inference mode.
-        with torch.no_grad(), torch.autocast(self.device.type, torch.bfloat16, enabled=rounded), FastLinear():
+        with torch.no_grad(), self._in_precision(rounded):
             while done < len(order):
                 length = int(lengths[order[done]])
                 rows = order[done : done + max(1, self.batch_tokens // length)]
@@ -64,6 +65,11 @@ class TorchRuntime:
                 done += len(rows)
                 report(len(rows))
         return torch.cat(batches).numpy()[np.argsort(order)]
+
+    def _in_precision(self, rounded: bool) -> AbstractContextManager[object]:
+        if self.device.type == "cuda":
+            return torch.autocast("cuda", torch.bfloat16, enabled=rounded)
+        return FastLinear(rounded)
 
     def _padded_lengths(self, inputs: Sequence[bytes]) -> np.ndarray:
         """Padding depends on the pair alone, so that its batch does not change how its sums are rounded."""
