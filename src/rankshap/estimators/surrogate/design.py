@@ -7,13 +7,15 @@ from numba import njit
 
 from rankshap.features.instance import Instance
 
-# Tuned on TinyBERT and DL 2019, for the least error from a number of tokens. The last was tuned on TIME's articles.
+# Tuned on TinyBERT and DL 2019, for the least error from a number of tokens. The last was only checked, on TIME.
 _SHARE_BY_GAIN = 0.75
-_CHANCE_POWER = 2.0
-_USUAL_CHANCES = (0.42, 1.0)  # the most that a usual pair keeps of its terms...
+_CHANCE_POWER = 1.6
+_USUAL_CHANCES = (0.4, 0.8)  # the most that a usual pair keeps of its terms...
 _PAIRS_PER_DOCUMENT = (250, 2500)  # ...with so few and so many pairs for each document
-_FULLER_SHARE = 0.05  # of the pairs, which keep more than that
+_FULLER_SHARE = 0.02  # of the pairs, which keep more than that
 _FULLER_POWER = 1.5
+_QUERY_POWER = 0.8  # of a pair's chance, for the query's terms: they matter in every document
+_MOST_SINGLE_SHARE = 0.3  # of the pairs
 TERMS_IN_A_PASSAGE = 60
 _LENGTH_POWER = -0.3
 
@@ -42,13 +44,26 @@ def training_pairs(instance: Instance, gains: np.ndarray, count: int, seed: int)
         counts = np.ceil(count * overdraw * shares / shares.sum()).astype(np.int64)
         documents = np.repeat(np.arange(instance.n_documents), counts)
         places = np.concatenate([(np.arange(each) + rng.random(each)) / each for each in counts])
-        masks = _deal(counts, _chances(places, usual_chance), instance.sizes, instance.shared, instance.width, rng)
+        chances = _chances(places, usual_chance)
+        masks = _deal(counts, chances, chances**_QUERY_POWER, instance.sizes, instance.shared, instance.width, rng)
+        documents, masks = _with_single_terms(instance, documents, masks, count)
         rows, draws = _distinct(instance, documents, masks)
         if len(rows) >= count:
             break
         overdraw = min(_SPARE_DRAWS * overdraw * count / len(rows), _MOST_OVERDRAW)
     chosen = rng.permutation(len(rows))[:count]
     return documents[rows[chosen]], masks[rows[chosen]], draws[chosen]
+
+
+def _with_single_terms(
+    instance: Instance, documents: np.ndarray, masks: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Every walk begins with such pairs, and takes their real scores. They are also the cheapest."""
+    holders = instance.entry_documents
+    if len(holders) > _MOST_SINGLE_SHARE * count:
+        return documents, masks
+    slots = np.arange(len(holders)) - instance.starts[holders]
+    return np.concatenate([documents, holders]), np.concatenate([masks, slots[:, None] == np.arange(instance.width)])
 
 
 def _usual_chance(instance: Instance, count: int) -> float:
@@ -113,7 +128,13 @@ def _distinct(instance: Instance, documents: np.ndarray, masks: np.ndarray) -> t
 
 @njit(cache=True)
 def _deal(
-    counts: np.ndarray, chances: np.ndarray, sizes: np.ndarray, shared: int, width: int, rng: np.random.Generator
+    counts: np.ndarray,
+    chances: np.ndarray,
+    query_chances: np.ndarray,
+    sizes: np.ndarray,
+    shared: int,
+    width: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """Terms are dealt like cards, so that each is seen equally often at each size, with a query and without."""
     masks, row = np.zeros((counts.sum(), width), np.bool_), 0
@@ -127,7 +148,7 @@ def _deal(
             deck = 0
             wanted = 0
             for slot in range(shared):
-                if rng.random() < chance:
+                if rng.random() < query_chances[row]:
                     masks[row, slot], deck = True, 1
             for _ in range(own):
                 wanted += rng.random() < chance

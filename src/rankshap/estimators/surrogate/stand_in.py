@@ -35,7 +35,11 @@ class Evidence:
             spent = scorer.requests_for_cutting if isinstance(scorer, CachingScorer) else 0
             size = pairs_per_query(count, instance.shared, scorer.pairs_per_request, spent)
             documents, masks, draws = with_few_queries(instance, documents, masks, draws, size, seed)
-        scores = np.concatenate([scorer.score(documents, masks, draft=True), empty, unmasked])
+        drafts = scorer.score(documents, masks, draft=True)
+        scores = np.concatenate([drafts, empty, unmasked])
+        is_single = masks.sum(1) == 1
+        self.singles = np.full(len(instance.entry_terms), np.nan)
+        self.singles[instance.starts[documents[is_single]] + masks[is_single].argmax(1)] = drafts[is_single]
         end_documents, end_masks = instance.coalition_masks(ends)
         self.instance = instance
         self.transform = QuantileTransform(scores)
@@ -51,7 +55,7 @@ class Evidence:
 
     def fit(self, rng: np.random.Generator) -> "StandIn":
         weights = fit(self.instance, self.layout, self.examples, rng)
-        return StandIn(weights, self.layout, self.unmasked, self.transform.to_scores)
+        return StandIn(weights, self.layout, self.unmasked, self.transform.to_scores, self.singles)
 
 
 @dataclass
@@ -60,9 +64,12 @@ class StandIn:
     layout: Layout
     unmasked: np.ndarray
     to_scores: Callable[[np.ndarray], np.ndarray]
+    singles: np.ndarray | None = None  # by entry, the real score of the pair with that term alone; NaN if not known
 
     def score_walks(self, instance: Instance, orders: np.ndarray) -> np.ndarray:
         steps = self.to_scores(predict_walks(self.weights, self.layout, orders, *instance.holders))
+        if self.singles is not None:
+            _begin_on(self.singles, len(self.unmasked), steps, orders, *instance.holders)
         _end_on(self.unmasked, steps, orders, *instance.holders)
         originals = self.layout.document_rows - self.layout.document_rows[0]
         shifts = (instance.starts[originals] - instance.starts[:-1])[instance.entry_documents]
@@ -78,6 +85,27 @@ def _originals(instance: Instance, unmasked: np.ndarray) -> np.ndarray:
     first: dict[tuple[bytes, float], int] = {}
     keys = ((instance.terms_of(d).tobytes(), unmasked[d]) for d in range(instance.n_documents))
     return np.array([first.setdefault(key, d) for d, key in enumerate(keys)])
+
+
+@njit(cache=True, nogil=True)
+def _begin_on(
+    singles: np.ndarray,
+    documents: int,
+    steps: np.ndarray,
+    orders: np.ndarray,
+    holder_starts: np.ndarray,
+    holder_documents: np.ndarray,
+    holder_entries: np.ndarray,
+) -> None:
+    """Give each pair its real score for its first term, which moves it further than any other."""
+    for walk in range(len(orders)):
+        has_begun = np.zeros(documents, np.bool_)
+        for term in orders[walk]:
+            for holder in range(holder_starts[term], holder_starts[term + 1]):
+                entry = holder_entries[holder]
+                if not has_begun[holder_documents[holder]] and not np.isnan(singles[entry]):
+                    steps[walk, entry] = singles[entry]
+                has_begun[holder_documents[holder]] = True
 
 
 @njit(cache=True, nogil=True)
