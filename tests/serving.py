@@ -71,10 +71,12 @@ def serving(*words, ranker=None):
 
 
 def eventually(condition, seconds=30):
-    deadline = time.monotonic() + seconds
+    pause = 0.03
     while not (outcome := condition()):
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.03)
+        assert seconds > 0, "it did not happen in time"
+        seconds -= pause
+        time.sleep(pause)
+        pause = min(1.5 * pause, 1)  # asking a browser costs it time too
     return outcome
 
 

@@ -98,7 +98,7 @@ def test_estimates_sharpen_and_a_function_gets_small_batches():
         batches.append(len(pairs))
         return [score(*pair) for pair in pairs]
 
-    with serving("--dataset", "embedded", "--depth", 4, ranker=function) as client:
+    with serving("--dataset", "embedded", "--depth", 3, ranker=function) as client:
         views = [part["view"] for part in client.parts("explain", listing=SIX)]
     margins = [np.mean(view["margins"]) for view in views]
     assert len(margins) > 1
@@ -167,7 +167,7 @@ def test_after_a_query_edit_the_documents_on_screen_come_first(client):
 
 @pytest.mark.parametrize("how", [{}, {"analyzer": "unstemmed"}, {"mask_query": False}], ids=str)
 def test_striking_out_a_word_is_the_librarys_without(how):
-    query, documents = rankshap.example()
+    query, documents = rankshap.example(size=5)
     words = ["--analyzer", how.get("analyzer", "words"), *["--no-mask-query"] * ("mask_query" in how)]
     with serving(*words, "--budget", BUDGET) as client:
         pasted = json.dumps([{"id": doc_id, "text": text} for doc_id, text in documents.items()])

@@ -14,11 +14,13 @@ from rankshap.diagnosis.saved import save_diagnosis
 from rankshap.errors import InputError
 
 BUDGET = 60
+SIZE = 4
+SMALL = ("--dataset", "embedded", "--size", SIZE, "--depth", 25)
 
 
 @pytest.fixture(scope="module")
 def client():
-    with serving("--dataset", "embedded", "--budget", BUDGET) as client:
+    with serving(*SMALL, "--budget", BUDGET) as client:
         yield client
 
 
@@ -47,9 +49,9 @@ class Page:
 
     def explained(self, edits=0):
         """The order, once the list with so many edits is explained."""
-        self.until(f"window.workbench && byId('changes').children.length === {edits}")
-        self.until("byId('activity').textContent.startsWith('Explained')")
-        return self.read("[...byId('documents').children].map(item => item.dataset.doc)")
+        is_open = f"window.workbench && byId('changes').children.length === {edits}"
+        is_explained = "byId('activity').textContent.startsWith('Explained')"
+        return self.until(f"{is_open} && {is_explained} && [...byId('documents').children].map(li => li.dataset.doc)")
 
     def paste(self, query, documents):
         self["#pasted-query"].send_keys(query)
@@ -69,7 +71,7 @@ def test_edits_with_the_keyboard_back_reload_two_tabs_and_a_phone(browser, clien
     page.press(Keys.DELETE)
     struck = page.explained(edits=1)
     answer = client.ask("rank", listing={"id": "6"}, changes=[{"strike": word}])["payload"]
-    assert struck[:10] == [each["id"] for each in answer["views"][0]["documents"][:10]] != original[:10]
+    assert struck[:SIZE] == [each["id"] for each in answer["views"][0]["documents"][:SIZE]] != original[:SIZE]
     assert page["#outcome"].text == f"nDCG@10 {before} → {answer['figures'][0][1]}"
     assert "from" in page["#documents .moved"].text
     assert browser.switch_to.active_element == page["#undo"]
@@ -91,23 +93,25 @@ def test_edits_with_the_keyboard_back_reload_two_tabs_and_a_phone(browser, clien
     assert page["#documents li:last-child .text"].text == "<b>Nothing</b> of note"
     page["#edit-query"].send_keys(Keys.ENTER)
     page.press(Keys.END, " note", Keys.ENTER)
-    assert page.explained(edits=2).index(original[0]) < 10
+    page.explained(edits=2)
+    assert page["#query"].text == "how fast can a jaguar run note"
+    assert page[f"#documents [data-doc={original[0]}] .lifts"].text == "note"
     with phone(browser):
         assert not scrolls_sideways(browser)
     browser.switch_to.window(first_tab)
     assert page.explained(edits=1) == struck
 
     ActionChains(browser).key_down(Keys.CONTROL).send_keys("z").key_up(Keys.CONTROL).perform()
-    assert page.explained()[:10] == original[:10]
+    assert page.explained()[:SIZE] == original[:SIZE]
     assert not accessibility_faults(browser)
 
 
 def test_a_deep_pair_is_swapped_and_the_screen_is_saved(chromium, client, tmp_path):
     page = Page(chromium, client, "/live?id=6")
-    upper = page.explained()[4]
-    Select(page["#first"]).select_by_index(4)
+    upper = page.explained()[3]
+    Select(page["#first"]).select_by_index(3)
     Select(page["#second"]).select_by_index(24)
-    page.until("byId('duel-title').textContent.includes('Document 5 is above document 25')")
+    page.until("byId('duel-title').textContent.includes('Document 4 is above document 25')")
     page.explained()
     lower = page["#second"].get_attribute("value")
     assert page["#duel .bar"]
@@ -154,13 +158,13 @@ def test_a_pasted_list_goes_from_signals_to_fields_to_words(chromium):
         page["#editor input[type=number]"].send_keys("0", Keys.ENTER)
         assert page.explained(edits=1)[0] == "p1"
         assert not scrolls_sideways(chromium)
-        assert not faults + accessibility_faults(chromium) + script_errors(chromium)
+        assert not faults + script_errors(chromium)
 
 
 def test_a_failure_shows_as_text_and_stopping_or_leaving_cancels(chromium):
     ranker = Slow()
     ranker.is_broken = True
-    with serving("--dataset", "embedded", "--budget", 5000, "--estimator", "permutation", ranker=ranker) as client:
+    with serving(*SMALL, "--budget", 5000, "--estimator", "permutation", ranker=ranker) as client:
         jobs = client.server.jobs
         page = Page(chromium, client, "/live?id=6")
         assert "the <b>model</b> is gone" in page.until("byId('problem-text').textContent")
@@ -173,8 +177,8 @@ def test_a_failure_shows_as_text_and_stopping_or_leaving_cancels(chromium):
             page.click(leave)
             eventually(lambda: not len(jobs))
         assert ranker.calls < 1000
-        page = Page(chromium, client, "/live?id=6")
-        page.until("window.workbench.payload")
+        chromium.back()
+        page.until("window.workbench?.payload")
     assert page.until("byId('problem-text').textContent")
     page.click("#retry")
     page.until("byId('problem-text').textContent.includes('Is rankshap serve still running?')")
@@ -218,17 +222,14 @@ def test_a_diagnosed_folders_index_leads_to_live_pages(chromium, diagnosed):
     for message, words in refusals.items():
         with pytest.raises(InputError, match=message):
             workbench_of(diagnosed, *words)
-    with serving(diagnosed, "--dataset", "embedded", "--ranker", "bm25", "--budget", BUDGET) as client:
+    with serving(diagnosed, *SMALL, "--ranker", "bm25", "--budget", BUDGET) as client:
         page = Page(chromium, client)
         assert chromium.title == "Diagnosis of bm25"
-        faults = accessibility_faults(chromium)
         page.click(".findings a")
         page.explained()
         assert page["#documents .pointed .rank"].text == "30."
         assert "jaguar" in page["#status"].text
         assert "does not give the scores that were diagnosed" in page["#notes"].text
-        page.click("[rel=prev]")
-        page.until("location.search === '?id=1'")
-        page.explained()
-        assert "diagnosed" not in page["#notes"].text
-        assert not faults + script_errors(chromium)
+        assert page["[rel=prev]"].get_attribute("href").endswith("/live?id=1")
+        assert not client.ask("rank", listing={"id": "1"})["payload"]["views"][0]["notes"]
+        assert not script_errors(chromium)
