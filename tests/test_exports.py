@@ -78,10 +78,25 @@ def test_int8_moves_the_values_far_less_than_their_errors_and_never_the_scores(e
     assert rounded.scores.equals(exact.scores) and rounded.without("fast").equals(exact.without("fast"))
 
 
+def test_estimates_take_known_scores_in_place_of_the_unmasked_pairs(exported):
+    scores = exported(PAIRS[:4]) + 1e-3
+    *_, last = rankshap.estimates(QUERY, DOCUMENTS, exported, scores=scores, budget=20)
+    assert last.scores.tolist() == scores.tolist()
+    assert last.ranker_calls == rankshap.explain(QUERY, DOCUMENTS, exported, budget=20).ranker_calls
+
+
 def test_a_precision_that_moves_the_scores_is_dropped(exported, monkeypatch):
     ranker = type(exported)(exported.engine.with_library(exported.library))
-    monkeypatch.setattr(base, "MOST_ROUNDING_NOISE", exported.rounding_noise(samples.checking_pairs()) / 2)
+    monkeypatch.setattr(base, "MOST_ROUNDING_NOISE", 1e-4)
     assert not ranker.is_rounded(draft=True) and ranker.describe()["precision"] == "float32"
+
+
+def test_bfloat16_serves_where_only_int8_moves_the_scores(exported, monkeypatch):
+    ranker = type(exported)(exported.engine.with_library(exported.library))
+    monkeypatch.setattr(base, "MOST_ROUNDING_NOISE", 0.99 * exported.rounding_noise(samples.checking_pairs()))
+    np.testing.assert_allclose(ranker(PAIRS), exported(PAIRS), atol=1e-4)
+    has_bfloat16 = torch.cpu._is_avx512_bf16_supported()
+    assert ranker.describe()["precision"] == ("float32, surrogate pairs in bfloat16" if has_bfloat16 else "float32")
 
 
 def test_the_second_use_imports_no_torch_and_gives_the_same_answer(exported, tinybert):

@@ -15,6 +15,7 @@ from rankshap.features.masking import Pieces
 from rankshap.rankers.base import Alternative, Pair, Ranker, Traits
 from rankshap.rankers.neural import TRAITS, samples
 from rankshap.rankers.neural.engine import Engine, Loader, Runtime
+from rankshap.rankers.neural.onnx_runtime import OnnxRuntime
 from rankshap.rankers.pairs import CachingScorer, PairRanker
 from rankshap.rankers.scorers import Scorer
 
@@ -31,7 +32,7 @@ _CHECKED_WHOLE_PAIRS = 8  # outside an explanation, on a ranker's first use
 # Two float32 passes differ by less than this share of the scores' range, plus this share of their size.
 _RANGE_TOLERANCE = 1e-3
 _SIZE_TOLERANCE = 1e-5
-# As a share of the scores' spread. With TinyBERT on DL 2019, this much noise leaves the values' error as it was.
+# As a share of the scores' spread. benchmarks/surrogate.py measures what such noise does to the values.
 MOST_ROUNDING_NOISE = 0.06
 # What a model raises when our network misreads it.
 _MISREADINGS = (AttributeError, IndexError, KeyError, RuntimeError, TypeError, ValueError)
@@ -104,10 +105,21 @@ class NeuralRanker(PairRanker, Generic[Encoded]):
         return wanted and self.matches_library and self._rounds()
 
     def _rounds(self) -> bool:
-        if self.engine.rounds is None:
-            has_one = self.runtime.lower_precision is not None
-            self.engine.rounds = has_one and self.rounding_noise(samples.checking_pairs()) <= MOST_ROUNDING_NOISE
-        return self.engine.rounds
+        """Where int8 moves the scores too far, bfloat16 may not. Only torch has that, so the export is then left."""
+        engine = self.engine
+        if engine.rounds is None:
+            rounds = self._passes_rounding()
+            if not rounds and engine.is_exported and engine.precision == "auto":
+                other = type(self)(engine.with_library(self.library))
+                other.engine.stop_exporting()
+                if rounds := other._passes_rounding():
+                    engine.stop_exporting()
+            engine.rounds = rounds
+        return engine.rounds
+
+    def _passes_rounding(self) -> bool:
+        has_one = self.runtime.lower_precision is not None
+        return has_one and self.rounding_noise(samples.checking_pairs()) <= MOST_ROUNDING_NOISE
 
     def rounding_noise(self, pairs: list[Pair]) -> float:
         """How far the lower precision moves these pairs' scores, as a share of their spread."""
@@ -155,6 +167,8 @@ class NeuralRanker(PairRanker, Generic[Encoded]):
         if engine.is_ours and not engine.was_checked:  # later lists are not compared
             pairs = [*pairs, *samples.AWKWARD]
             inputs = [*inputs, *self.encode(samples.AWKWARD)]
+        if isinstance(self.runtime, OnnxRuntime):  # this may choose another runtime, which must score from the start
+            self._rounds()
         expected = self.library(pairs)
         try:
             scores = self.computed(inputs, False, _unreported)
@@ -164,7 +178,7 @@ class NeuralRanker(PairRanker, Generic[Encoded]):
         if not np.allclose(scores, expected, rtol=0, atol=tolerance):
             engine.matches_library = False
         if engine.deserves_note and not engine.was_checked:
-            engine.write_note(self._rounds())
+            engine.write_note()
         engine.was_checked = True
         checked = copy.copy(self)
         checked._known = dict(zip(inputs, scores))

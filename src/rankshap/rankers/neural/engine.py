@@ -139,9 +139,13 @@ class Engine:
             self.rounds = None
 
     @property
-    def deserves_note(self) -> bool:
-        return self._note_path is not None and self.matches_library and isinstance(self._runtime, OnnxRuntime)
+    def is_exported(self) -> bool:
+        return isinstance(self._runtime, OnnxRuntime)
 
-    def write_note(self, rounds: bool) -> None:
+    @property
+    def deserves_note(self) -> bool:
+        return self._note_path is not None and self.matches_library and self.is_exported
+
+    def write_note(self) -> None:
         assert self._note_path is not None and isinstance(self._runtime, OnnxRuntime)
-        exports.write_note(self._note_path, exports.Note(self.facts, self._runtime.folder.name, rounds))
+        exports.write_note(self._note_path, exports.Note(self.facts, self._runtime.folder.name, bool(self.rounds)))
