@@ -86,7 +86,7 @@ def estimates(
 
     Args:
         query, documents, ranker, **arguments: those of `explain`.
-        scores: the ranker's scores of the documents, if you have them. With `size`, they spare ranking all again.
+        scores: the ranker's scores of the documents, if you have them, so that they are not ranked again.
     """
     return _question(query, documents, ranker, arguments).estimates(scores)
 

@@ -84,7 +84,13 @@ class Question:
 
     def estimates(self, scores: Sequence[float] | None) -> Iterator[Explanation]:
         with watching(self.progress, self.cancel):
-            listed, ranks = _shortlist(self.whole, self.built, self.size, self.included, scores)
+            candidates = self.whole.candidates
+            known = None
+            if scores is not None:
+                known = checked_scores(self.built.name, scores, len(candidates), candidates.__getitem__)
+            listed, ranks = _shortlist(self.whole, self.built, self.size, self.included, known)
+            if known is not None and self.signal is None:
+                listed = replace(listed, scores={str(each.id): score for each, score in zip(candidates, known)})
             played = self._played(listed, ranks, self.signal)
             budgets = early_budgets(played.game, self.method, played.request.settings)
         last = played.request.settings.budget
@@ -196,16 +202,13 @@ class Request:
 
 
 def _shortlist(
-    listed: Shortlist, ranker: Ranker, size: int | None, included: list[str], known: Sequence[float] | None = None
+    listed: Shortlist, ranker: Ranker, size: int | None, included: list[str], known: np.ndarray | None = None
 ) -> tuple[Shortlist, dict[DocId, int]]:
     """The documents to explain and, if they are not all of them, their ranks among all."""
     count = len(listed.candidates)
     if size is None or size >= count:
         return best_of(listed, np.zeros(count), count, included), {}
-    if known is None:
-        scores = ranker.rank(listed.query, listed.candidates)
-    else:
-        scores = checked_scores(ranker.name, known, count, listed.candidates.__getitem__)
+    scores = ranker.rank(listed.query, listed.candidates) if known is None else known
     shortlist = best_of(listed, scores, size, included)
     return shortlist, {each.id: 1 + int((scores > scores[each.position]).sum()) for each in shortlist.shown}
 

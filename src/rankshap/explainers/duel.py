@@ -26,7 +26,7 @@ class _Two(PairScorer):
 
 
 def duel_budget(whole: Game) -> int:
-    """The default. Two documents scored alone need fewer calls each than a whole list, whose order has more to it."""
+    """The default. Two documents that are scored alone learn nothing from the others, so each needs more calls."""
     usual = default_budget(whole, "auto", None)
     is_alone = isinstance(whole.worlds[0], PairScorer) and whole.instance.unit == "word" and not whole.cheap
     return PAIR_BUDGET if is_alone else usual

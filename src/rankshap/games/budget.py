@@ -16,7 +16,7 @@ from rankshap.rankers.agreement import differ
 from rankshap.rankers.scorers import Cost
 
 SURROGATE_BUDGET = 250
-PAIR_BUDGET = 200
+PAIR_BUDGET = 400
 LIST_BUDGET = 500
 TABLE_BUDGET = 500
 PAPER_BUDGET = 5000

@@ -18,6 +18,7 @@ from rankshap.measures.grem import GREM, scaled
 from rankshap.measures.payoff import Payoff
 from rankshap.rankers.base import Ranker, cut_documents
 from rankshap.rankers.lexical.index import MemoryIndex
+from rankshap.rankers.pairs import CachingScorer
 from rankshap.rankers.scorers import Cost, Scorer
 from rankshap.rankers.stacks.scorer import StackScorer
 from rankshap.rankers.tabular import TableRanker
@@ -52,11 +53,15 @@ class Rules:
 
 @dataclass(frozen=True)
 class Shortlist:
-    """The documents that are explained, among all the candidates. Both are in the caller's order."""
+    """The documents that are explained, among all the candidates. Both are in the caller's order.
+
+    `scores` are the ranker's own, by document id, where the caller has them already.
+    """
 
     query: str
     candidates: Sequence[Document]
     shown: Sequence[Document]
+    scores: Mapping[str, float] | None = None
 
     @property
     def is_whole(self) -> bool:
@@ -129,6 +134,9 @@ def variant(game: Game, instance: Instance, worlds: Sequence[Scorer], payoff: Pa
 def _by_words(listed: Shortlist, ranker: Ranker, rules: Rules) -> Game:
     ranker = _among_candidates(listed, ranker)
     instance, scorer = _bound(listed, ranker, rules)
+    if listed.scores is not None and ranker.traits.neural and isinstance(scorer, CachingScorer):
+        scorer.pin_unmasked(instance, np.array([listed.scores[doc_id] for doc_id in instance.doc_ids]))
+        scorer.spend(instance.n_documents)
     return _played(instance, [scorer], rules, scorer.cost, ranker)
 
 

@@ -20,7 +20,8 @@ _SPREADS = 1.3
 _SPREADS_RANGE = (1.15, 2.4)
 _BUDGET_POWER = 0.25
 _LENGTH_POWER = 0.25
-_DOCUMENTS_RANGE = (10, 100)
+_USUAL_DOCUMENTS = 10
+_DOCUMENTS_RANGE = (4, 100)
 _DOCUMENTS_POWER = -0.27
 
 Fit = Callable[[np.random.Generator], Walker]
@@ -71,7 +72,7 @@ def _calibration(budget: int, instance: Instance) -> float:
     # In a long document each term is seen too seldom, and there the members all fall back on the same guess.
     for_length = max(instance.sizes.mean() / TERMS_IN_A_PASSAGE, 1) ** _LENGTH_POWER
     # A long list's values are sums over many documents, whose errors partly cancel.
-    for_documents = (np.clip(instance.n_documents, *_DOCUMENTS_RANGE) / _DOCUMENTS_RANGE[0]) ** _DOCUMENTS_POWER
+    for_documents = (np.clip(instance.n_documents, *_DOCUMENTS_RANGE) / _USUAL_DOCUMENTS) ** _DOCUMENTS_POWER
     return float(for_budget * for_length * for_documents)
 
 
