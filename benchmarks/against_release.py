@@ -10,21 +10,25 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from cases import HERE, MODELS, RESULTS, error, matching
+from cases import CASES, HERE, RESULTS, TIMED_ONLY, Case, error, matching, ranker_arguments, replace_groups
 
 # Uses nothing but the public surface, so that it runs on either commit.
 WORKER = """
 import json, sys, time, rankshap
 rankers = {}
 for line in sys.stdin:
-    name, query, documents, seed = json.loads(line)
+    (kind, options), query, documents, seed = json.loads(line)
+    name = json.dumps([kind, options])
     if name not in rankers:
-        rankers[name] = rankshap.make_ranker(name)
-        rankshap.explain(*rankshap.example(), rankers[name])
+        rankers[name] = rankshap.make_ranker(kind, **options)
+        rankshap.explain(*rankshap.example(size=3), rankers[name], budget=40)
     started = time.perf_counter()
     found = rankshap.explain(query, documents, rankers[name], seed=seed)
-    print(json.dumps([time.perf_counter() - started, found.attributions.to_dict()]), flush=True)
+    seconds = time.perf_counter() - started
+    print(json.dumps([seconds, found.attributions.to_dict(), found.provenance["ranker"]["precision"]]), flush=True)
 """
+COLUMNS = ["group", "query_id", "seed", "version", "precision", "seconds", "error"]
+OUTPUT = RESULTS / "against-release.csv"
 
 
 def start(source: Path) -> subprocess.Popen[str]:
@@ -33,9 +37,18 @@ def start(source: Path) -> subprocess.Popen[str]:
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, text=True)
 
 
+def measure(case: Case, data: Path, seed: int, worker: subprocess.Popen[str]) -> tuple[str, float, float]:
+    print(json.dumps([ranker_arguments(case.ranker), *case.texts(data), seed]), file=worker.stdin, flush=True)
+    seconds, values, precision = json.loads(worker.stdout.readline())
+    if not case.reference_path.exists():
+        return precision, seconds, np.nan
+    return precision, seconds, error(np.array([*values.values()]), *case.reference([*values]))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds msmarco-dl20")
+    parser.add_argument("data", type=Path, help="the folder that holds msmarco-dl20 and time")
+    parser.add_argument("cases", nargs="*", default=["dl20-top10-", "time"], help="parts of case names")
     parser.add_argument("--commit", default="38c287a")
     parser.add_argument("--seeds", type=int, default=2)
     arguments = parser.parse_args()
@@ -44,14 +57,11 @@ if __name__ == "__main__":
         archive = subprocess.check_output(["git", "archive", arguments.commit, "src"], cwd=HERE.parent)
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
         with start(Path(folder, "src")) as then, start(HERE.parent / "src") as now:
-            for case in (case for case in matching(["dl20-top10-"]) if case.reference_path.exists()):
+            for case in matching(arguments.cases, [*CASES, *TIMED_ONLY]):
                 for seed in range(arguments.seeds):
-                    request = json.dumps([MODELS.get(case.ranker, case.ranker), *case.texts(arguments.data), seed])
                     for version, worker in [(arguments.commit, then), ("now", now)][:: -1 if seed % 2 else 1]:
-                        print(request, file=worker.stdin, flush=True)
-                        seconds, values = json.loads(worker.stdout.readline())
-                        off = error(np.array([*values.values()]), *case.reference([*values]))
-                        rows.append((case.ranker, case.query_id, seed, version, seconds, off))
-    table = pd.DataFrame(rows, columns=["ranker", "query_id", "seed", "version", "seconds", "error"])
-    table.round(4).to_csv(RESULTS / "against-release.csv", index=False)
-    print(table.groupby(["ranker", "version"])[["seconds", "error"]].mean().round(3).to_string())
+                        found = measure(case, arguments.data, seed, worker)
+                        rows.append((case.group, case.query_id, seed, version, *found))
+    table = pd.DataFrame(rows, columns=COLUMNS)
+    print(table.groupby(["group", "version", "precision"])[["seconds", "error"]].mean().round(3).to_string())
+    replace_groups(OUTPUT, table)

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import Stemmer
 
 from rankshap.datasets.texts import read_queries, read_texts
@@ -19,11 +20,21 @@ from rankshap.games.build import text_game
 from rankshap.rankers import make_ranker
 from rankshap.rankers.base import Ranker
 from rankshap.rankers.lexical.bm25 import MemoryIndex
+from rankshap.storage import cache_folder
 
 HERE = Path(__file__).parent
 RESULTS = HERE / "results"
 LARGEST_TERMS = 20
-MODELS = {"tinybert": "cross-encoder/ms-marco-TinyBERT-L2-v2", "minilm": "cross-encoder/ms-marco-MiniLM-L6-v2"}
+MODELS = {
+    "tinybert": "cross-encoder/ms-marco-TinyBERT-L2-v2",
+    "minilm": "cross-encoder/ms-marco-MiniLM-L6-v2",
+    "minilm12": "cross-encoder/ms-marco-MiniLM-L12-v2",
+    "dense": "sentence-transformers/all-MiniLM-L6-v2",
+    "xlm-r": "FacebookAI/xlm-roberta-base",
+    "flan-t5": "google/flan-t5-small",
+    "smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct",
+}
+PROMPTED = ("flan-t5", "smollm2")
 
 
 @dataclass(frozen=True)
@@ -32,7 +43,7 @@ class Case:
     ranker: str
     size: int
     query_id: str
-    walks: int
+    walks: int  # for its reference; 0 where walks are too dear, and a surrogate with a large budget stands in
 
     @property
     def name(self) -> str:
@@ -82,6 +93,14 @@ def coverage(estimate: np.ndarray, errors: np.ndarray, values: np.ndarray, stand
     return float((np.abs(estimate - values) <= 1.96 * np.hypot(errors, standard_errors))[largest].mean())
 
 
+def replace_groups(path: Path, table: pd.DataFrame) -> None:
+    """Write the table, and keep the file's rows of other groups."""
+    if path.exists():
+        earlier = pd.read_csv(path)
+        table = pd.concat([earlier[~earlier["group"].isin(table["group"])], table])
+    table.round(4).to_csv(path, index=False)
+
+
 def digest(terms: list[str]) -> str:
     """References store values in alphabetical order of term, and no text."""
     return hashlib.sha256("\n".join(sorted(terms)).encode()).hexdigest()[:16]
@@ -105,7 +124,30 @@ def _texts(folder: Path, query_id: str, size: int) -> tuple[str, dict[str, str]]
 
 @cache
 def load_ranker(name: str, precision: str = "float32") -> Ranker:
-    return make_ranker(name) if name == "bm25" else make_ranker(MODELS[name], precision=precision)
+    kind, options = ranker_arguments(name)
+    return make_ranker(kind) if name == "bm25" else make_ranker(kind, **options, precision=precision)
+
+
+def ranker_arguments(name: str) -> tuple[str, dict[str, str]]:
+    """For `make_ranker`, in any release."""
+    if name == "xlm-r":
+        return str(_with_random_weights(MODELS[name])), {}
+    if name in PROMPTED:
+        return "prompted", {"model": MODELS[name]}
+    return ("bi-encoder", {"model": MODELS[name]}) if name == "dense" else (MODELS.get(name, name), {})
+
+
+def _with_random_weights(name: str) -> Path:
+    """A cross-encoder with this architecture and tokenizer, as large as MiniLM-L12. It will do for timing."""
+    folder = cache_folder() / "benchmarks" / Path(name).name
+    if not (folder / "tokenizer.json").exists():
+        import transformers
+
+        transformers.set_seed(0)
+        config = transformers.AutoConfig.from_pretrained(name, num_labels=1, hidden_size=384, intermediate_size=1536)
+        transformers.AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
+        transformers.AutoTokenizer.from_pretrained(name).save_pretrained(folder)
+    return folder
 
 
 def _cases(dataset: str, ranker: str, size: int, walks: int, query_ids: str) -> list[Case]:
@@ -122,9 +164,19 @@ CASES = [
     *_cases("time", "tinybert", 10, 64, "10"),
     *_cases("msmarco-dl20", "minilm", 10, 512, _DL20)[:4],
     *_cases("msmarco-dl20", "minilm", 100, 192, _DL20)[:1],
+    *_cases("msmarco-dl20", "dense", 10, 0, _DL20)[1:4],
+    *_cases("msmarco-dl20", "minilm12", 10, 0, _DL20)[1:3],
     *_cases("msmarco-dl20", "bm25", 10, 65536, _DL20),
 ]
 
+# Their references would take hours.
+TIMED_ONLY = [
+    *_cases("msmarco-dl20", "xlm-r", 10, 0, _DL20)[1:2],
+    *_cases("msmarco-dl20", "flan-t5", 10, 0, _DL20)[1:2],
+    *_cases("msmarco-dl20", "smollm2", 10, 0, _DL20)[1:2],
+    *_cases("time", "minilm", 10, 0, "12"),
+]
 
-def matching(patterns: list[str]) -> list[Case]:
-    return [case for case in CASES if not patterns or any(pattern in case.name for pattern in patterns)]
+
+def matching(patterns: list[str], cases: list[Case] = CASES) -> list[Case]:
+    return [case for case in cases if not patterns or any(pattern in case.name for pattern in patterns)]

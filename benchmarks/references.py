@@ -13,25 +13,40 @@ from peers import PEERS, run_peer
 
 from rankshap.estimators.game import Moments
 from rankshap.estimators.permutation import antithetic_orders, mean_contributions
+from rankshap.estimators.surrogate import surrogate
+from rankshap.games.game import Game
 from rankshap.measures.payoff import GREM_COLUMN
 
 REPLICATES = 32
+SEED = 2024
+FITTED_BUDGET = 1500
+
+
+def walked(game: Game, walks: int) -> tuple[np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(SEED)
+    moments = Moments()
+    for _ in range(REPLICATES):
+        orders = antithetic_orders(game.instance.n_features, walks // (2 * REPLICATES), rng)
+        moments.add(mean_contributions(game, game.worlds[0], game.empty_scores[0], orders)[:, GREM_COLUMN])
+    return moments.mean, np.sqrt(moments.variance / REPLICATES)
+
+
+def fitted(game: Game) -> tuple[np.ndarray, np.ndarray]:
+    found = surrogate(game, FITTED_BUDGET, SEED)
+    return found.values[:, GREM_COLUMN], found.errors[:, GREM_COLUMN]
 
 
 def compute(case: Case, data: Path, shapiq_python: str, peers: list[str]) -> str:
-    game, rng, moments = case.game(data, load_ranker(case.ranker)), np.random.default_rng(2024), Moments()
+    game = case.game(data, load_ranker(case.ranker))
     terms = game.instance.terms
-    for _ in range(REPLICATES):
-        orders = antithetic_orders(len(terms), case.walks // (2 * REPLICATES), rng)
-        moments.add(mean_contributions(game, game.worlds[0], game.empty_scores[0], orders)[:, GREM_COLUMN])
-    values, standard_errors = moments.mean, np.sqrt(moments.variance / REPLICATES)
+    values, standard_errors = walked(game, case.walks) if case.walks else fitted(game)
 
     def value(coalitions: np.ndarray) -> np.ndarray:
         return game.payoffs(coalitions)[:, GREM_COLUMN]
 
     peer_errors = {
         peer: round(error(run_peer(peer, value, len(terms), 0, shapiq_python)[0], values, standard_errors), 4)
-        for peer in peers
+        for peer in (peers if case.walks else [])
     }
     alphabetical = np.argsort(terms)
     stored = {
