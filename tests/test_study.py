@@ -141,6 +141,22 @@ def test_the_command_counts_what_it_read(kit, cli, tmp_path):
         cli("study", kit / "key.json", files[3])
 
 
+@pytest.mark.parametrize(
+    "change, cause",
+    [
+        ({"study": "other"}, "belongs to study other"),
+        ({"format_version": 2}, "upgrade rankshap"),
+        ({"participant": "P002"}, "is damaged"),
+        ({"answers": [{"task": 1, "ranks": [1, 1, 3], "guess": ""}]}, "must be 1 to 3, each once"),
+    ],
+)
+def test_a_response_that_does_not_fit_its_key_is_refused(tmp_path, change, cause):
+    path = tmp_path / "response.json"
+    path.write_text(json.dumps(json.loads((SAMPLES / "study-response-v1.json").read_text()) | change))
+    with pytest.raises(InputError, match=cause):
+        Responses(SAMPLES / "study-key-v1.json", [path])
+
+
 def test_a_released_key_and_response_open():
     responses = Responses(SAMPLES / "study-key-v1.json", [SAMPLES / "study-response-v1.json"])
     scored = analyse(responses, lambda pairs: [0.5])
