@@ -12,6 +12,7 @@ from stages import explain_first_row, plan_of, run_stage, tabulate_first_row
 from rankshap.benchmark import experiments, fingerprints, lists
 from rankshap.benchmark.explaining import store_memories
 from rankshap.benchmark.publishing.published import publish
+from rankshap.benchmark.requests import requests_of
 from rankshap.games.memory import Memory
 from rankshap.rankers.pairs import PairRanker
 from rankshap.results.attribution_files import read_attributions, read_explained
@@ -39,6 +40,22 @@ def test_stored_unmasked_scores_are_charged_to_each_explainer(tmp_path):
     calls = {name: read_attributions(path)["ranker_calls"] for name, path in explain_first_row(plan, tmp_path).items()}
     assert json.loads((tmp_path / "lists.json").read_text())["scores_are_final"]
     assert (calls["random"] == 4).all() and calls["exs"].between(0.8 * 20 * 4, 20 * 4).all()
+
+
+def test_explainers_that_share_scores_do_not_call_the_ranker_again(tmp_path, monkeypatch):
+    def run(stage, *arguments, **outputs):
+        if stage == "explain":
+            monkeypatch.setattr(CostlyPairs, "score_encoded", lambda *_: pytest.fail("the ranker was called"))
+        run_stage(stage, *arguments, **outputs)
+
+    plan = plan_of(rankers=[{"name": "r", "type": f"{__name__}:CostlyPairs"}], explainers=["exs"], budget=20)
+    assert read_attributions(explain_first_row(plan, tmp_path, run)["exs"])["attribution"].any()
+
+
+def test_a_paid_rankers_cap_covers_the_metrics_masks():
+    paid = {"name": "paid", "type": "endpoint", "options": {"url": "http://127.0.0.1:9/rerank"}}
+    plan = plan_of(rankers=[paid], explainers=["random"], metrics=["prediction"], queries=2)
+    assert requests_of(plan, "paid").if_listwise >= 2 * 300
 
 
 def test_a_smaller_draw_is_the_start_of_a_larger_whatever_the_files_order():
