@@ -63,8 +63,7 @@ function begin(question, {payload, finished, fields, ...rest}) {
   }
   const [now, before] = payload.figures;
   if (before) byId("outcome").textContent = `${now[0]} ${before[1]} → ${now[1]}`;
-  followView();
-  show();
+  show();  // and only then does the explanation start, which would take the cores from the browser
   drawOthers();
   if (!hasBegun) document.querySelector(".pointed")?.scrollIntoView({block: "center"});  // a finding's example
   hasBegun = true;

@@ -58,10 +58,7 @@ function drawOthers() {
 // An explanation holds the pairs among its best documents. Any other pair is explained alone.
 function answerPair(event) {
   const {view, first, second} = event.detail, key = pairKey(view, [first, second]);
-  if (!list || !workbench.view.isExplained) {
-    if (isBusy()) event.preventDefault();
-    return;
-  }
+  if (!list || !workbench.view.isExplained) return;
   if (list.failedPairs.has(key)) return;
   event.preventDefault();
   if (comparing?.key === key) return;
