@@ -1,18 +1,22 @@
 """How long a live page takes to show a list, an explanation and an edit, timed inside Chromium.
 
 It starts `rankshap serve` and opens DL 2020's queries, each for the first time. Every edit is made while an explanation
-is running. Beside it, sentence-transformers ranks the same candidates once.
+is running. Beside it, sentence-transformers ranks the same candidates once. With --no-browser a plain client asks the
+same, so that no drawing shares the cores with the model.
 """
 
 import argparse
+import json
 import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
+import httpx
 import pandas as pd
 from selenium.webdriver import Chrome
 
@@ -61,6 +65,8 @@ EDITS = {
     "strike out a query word": ("document.querySelector('#query .term').click()", "byId('strike').click()"),
 }
 
+Rows = Iterator[dict[str, object]]
+
 
 @contextmanager
 def server(dataset: Path, model: str, depth: int) -> Iterator[str]:
@@ -79,13 +85,51 @@ def awaited(browser: Chrome, promise: str) -> list[float]:
     return browser.execute_async_script(f"{promise}.then(arguments[0])")
 
 
-def measure(browser: Chrome, origin: str, query_id: str) -> Iterator[dict[str, object]]:
+def in_browser(browser: Chrome, origin: str, query_id: str) -> Rows:
     browser.get(f"{origin}/live?id={query_id}")
     yield {"action": "open a query", **dict(zip(TIMES, awaited(browser, "opened")))}
     for action, (prepare, act) in EDITS.items():
         was_busy = not browser.execute_script(f"{prepare}; return byId('stop').hidden")
         times = awaited(browser, f"timed(() => {act})")
         yield {"action": action, **dict(zip(TIMES, times)), "while_busy": was_busy}
+
+
+def by_client(client: httpx.Client, query_id: str) -> Rows:
+    question = {"listing": {"id": query_id}, "changes": []}
+
+    def parts(path: str) -> Iterator[dict]:
+        with client.stream("POST", f"/api/{path}", json=question) as response:
+            yield from (part for part in map(json.loads, response.iter_lines()) if part.keys() & {"payload", "view"})
+
+    for action in ("open a query", *EDITS):
+        started = time.perf_counter()
+        lists = [(time.perf_counter() - started, part) for part in parts("rank")]
+        explaining = parts("explain")
+        next(explaining)
+        yield {"action": action, **dict(zip(TIMES, [lists[0][0], lists[-1][0], time.perf_counter() - started]))}
+        explaining.close()
+        question["changes"].append(next_change(len(question["changes"]), lists[-1][1]))
+
+
+def next_change(made: int, listed: dict) -> dict[str, object]:
+    """The same as `EDITS`, in turn."""
+    best = listed["payload"]["views"][0]["documents"][0]["id"]
+    text = dict(dict(listed["fields"])[best])["text"]
+    passage = {"documents": {best: {"text": f"{text} Subscribe to read more."}}}
+    return [passage, {"query": f"{listed['query']} please"}, {"strike": listed["query"].split()[0]}][made % len(EDITS)]
+
+
+@contextmanager
+def measuring(address: str, has_browser: bool) -> Iterator[Callable[[str], Rows]]:
+    origin, _, token = address.partition("/?token=")
+    if not has_browser:
+        with httpx.Client(base_url=origin, headers={"Authorization": f"Bearer {token}"}, trust_env=False) as client:
+            yield partial(by_client, client)
+        return
+    with started_chromium(shutil.which("chromium"), shutil.which("chromedriver")) as chromium:
+        chromium.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": f"{{{STOPWATCH}}}"})
+        chromium.get(address)
+        yield partial(in_browser, chromium, origin)
 
 
 def reranking_seconds(collection: Collection, model: str, query_ids: list[str], depth: int) -> dict[str, float]:
@@ -110,25 +154,21 @@ if __name__ == "__main__":
     parser.add_argument("--queries", type=int, default=8, help="so many of its first queries")
     parser.add_argument("--model", default=MODEL)
     parser.add_argument("--depths", type=int, nargs="+", default=DEPTHS)
-    parser.add_argument("--out", type=Path, default=HERE / "results" / "serving.csv")
+    parser.add_argument("--browser", action=argparse.BooleanOptionalAction, default=True)
     arguments = parser.parse_args()
     dataset = arguments.data / "msmarco-dl20"
     collection = Collection(open_source({"path": dataset}))
     query_ids = list(collection.queries)[: arguments.queries]
     rows = []
-    with started_chromium(shutil.which("chromium"), shutil.which("chromedriver")) as chromium:
-        chromium.set_script_timeout(120)
-        chromium.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": f"{{{STOPWATCH}}}"})
-        for depth in arguments.depths:
-            with server(dataset, arguments.model, depth) as address:
-                chromium.get(address)
-                for query_id in query_ids:
-                    found = measure(chromium, address.partition("/?")[0], query_id)
-                    rows += [{"candidates": depth, "query_id": query_id, **row} for row in found]
+    for depth in arguments.depths:
+        with server(dataset, arguments.model, depth) as address, measuring(address, arguments.browser) as measure:
+            rows += [{"candidates": depth, "query_id": key, **row} for key in query_ids for row in measure(key)]
     table = pd.DataFrame(rows)
     peer = {depth: reranking_seconds(collection, arguments.model, query_ids, depth) for depth in arguments.depths}
     table["peer_reranking"] = [peer[depth][query_id] for depth, query_id in zip(table["candidates"], table["query_id"])]
     table["whole_order_over_peer"] = table["whole_order"] / table["peer_reranking"]
-    table.round(3).to_csv(arguments.out, index=False)
-    times = table.drop(columns=["query_id", "while_busy"]).groupby(["candidates", "action"], sort=False)
+    table.round(3).to_csv(HERE / "results" / f"serving{'' if arguments.browser else '-client'}.csv", index=False)
+    times = table.drop(columns=["query_id", "while_busy"], errors="ignore").groupby(
+        ["candidates", "action"], sort=False
+    )
     print(times.agg(["median", "max"]).round(2).to_string())
