@@ -158,6 +158,10 @@ def test_a_pasted_list_goes_from_signals_to_fields_to_words(chromium):
         page["#editor input[type=number]"].send_keys("0", Keys.ENTER)
         assert page.explained(edits=1)[0] == "p1"
         assert not scrolls_sideways(chromium)
+        assert "up from 2" in page["#documents"].text
+        page.click("[data-view='words:bm25']")
+        page.until("window.workbench.view.name === 'words:bm25'")
+        assert "up from" not in page["#documents"].text
         assert not faults + script_errors(chromium)
 
 
