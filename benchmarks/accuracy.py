@@ -10,7 +10,7 @@ from cases import RESULTS, Case, coverage, error, load_ranker, matching
 
 import rankshap
 
-BUDGETS = {10: (40, 60, 80, 125, 250, 1000, 5000), 100: (5, 10, 25, 100)}
+BUDGETS = {10: (40, 80, 125, 250), 100: (5, 10, 25, 250)}
 BM25_BUDGETS = (500, 1000, 2000, 5000, 20_000)
 
 
@@ -37,7 +37,7 @@ if __name__ == "__main__":
     parser.add_argument("cases", nargs="*", help="parts of case names; default: all")
     parser.add_argument("--budgets", type=int, nargs="+")
     parser.add_argument("--seeds", type=int, default=2)
-    parser.add_argument("--precision", default="float32", help="auto gives the surrogate's pairs bfloat16")
+    parser.add_argument("--precision", default="auto")
     parser.add_argument("--processes", type=int, default=1)
     parser.add_argument("--output", type=Path, default=RESULTS / "accuracy.csv", help="its other rows are kept")
     arguments = parser.parse_args()

@@ -32,7 +32,7 @@ def speed_table(speed: pd.DataFrame, errors: pd.Series, peers: pd.DataFrame) -> 
 def draw(errors: pd.Series, peers: pd.DataFrame, speed: pd.DataFrame) -> None:
     figure, axes = figures.panels(2 * len(PLOTTED), 2.1, len(PLOTTED), sharey=True)
     for group, by_calls, by_seconds in zip(PLOTTED, axes, axes[len(PLOTTED) :]):
-        size, timed = int(group.split()[-1]), speed[(speed["group"] == group) & (speed["precision"] == "float32")]
+        size, timed = int(group.split()[-1]), speed[speed["group"] == group]
         seconds = timed.groupby(["estimator", "budget"])["seconds"].mean()
         ours = {"color": COLOURS["rankshap"], "marker": "o", "ms": 3, "label": "rankshap"}
         by_calls.loglog(errors[group].index * size, errors[group], **ours)
@@ -53,15 +53,14 @@ def draw(errors: pd.Series, peers: pd.DataFrame, speed: pd.DataFrame) -> None:
 
 
 if __name__ == "__main__":
-    accuracy = pd.read_csv(RESULTS / "accuracy.csv").query("precision == 'float32'")
+    accuracy = pd.read_csv(RESULTS / "accuracy.csv").query("precision == 'auto'")
     errors = accuracy.groupby(["group", "budget"])["error"].mean()
-    referenced = [case for case in CASES if case.reference_path.exists()]
+    referenced = [case for case in CASES if case.reference_path.exists() and case.peer_errors]
     peers = pd.DataFrame([{"group": case.group, **case.peer_errors} for case in referenced]).groupby("group").mean()
     saving = {group: BUDGET / first_budget(errors[group], np.nanmin(peers.loc[group])) for group in peers.index}
     print(peers.assign(fewer_calls_than_the_best=saving).round(3).to_string(), end="\n\n")
     for column in ("error", "coverage"):
         print(accuracy.pivot_table(column, "group", "budget").round(3).to_string(na_rep=""), end="\n\n")
-    for device in ("cpu", "gpu"):
-        print(speed_table(pd.read_csv(RESULTS / f"speed-{device}.csv"), errors, peers).round(3).to_string(), end="\n\n")
+    print(speed_table(pd.read_csv(RESULTS / "speed-cpu.csv"), errors, peers).round(3).to_string(), end="\n\n")
     with figures.matplotlib.rc_context(figures.STYLE):
         draw(errors, peers, pd.read_csv(RESULTS / "speed-cpu.csv"))

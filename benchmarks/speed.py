@@ -71,7 +71,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds msmarco-dl19, msmarco-dl20 and time")
     parser.add_argument("cases", nargs="*", help="parts of case names; default: all")
-    parser.add_argument("--precisions", nargs="+", default=["float32"], help="auto uses bfloat16 where there is any")
+    parser.add_argument("--precisions", nargs="+", default=["auto"])
     parser.add_argument("--timed-pairs", type=int, default=2000, help="50000 times all of shap's pairs at top 10")
     parser.add_argument("--output", type=Path, default=RESULTS / "speed-cpu.csv", help="its other rows are kept")
     arguments = parser.parse_args()
