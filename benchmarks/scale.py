@@ -51,6 +51,10 @@ def commands(data: Path, work: Path) -> Iterator[tuple[str, list[object]]]:
     yield "import rankshap", [sys.executable, "-c", "import rankshap"]
     yield "import shap", [sys.executable, "-c", "import shap"]
     yield "demo", [*RANKSHAP, "demo"]
+    one_word = [*RANKSHAP, "explain", "--query", "cat", "--doc", "cat", "--doc", "dog", "--ranker", MODELS["minilm"]]
+    for use in ("first", "second"):
+        yield f"start: MiniLM, {use} use", ["env", f"RANKSHAP_CACHE={work / 'cache'}", *one_word]
+    yield "page: dense, 10 passages", [*one_query, "--ranker", MODELS["dense"]]
     yield "page: MiniLM, 10 passages", [*one_query, "--ranker", MODELS["minilm"]]
     yield "page: TinyBERT, 100 passages", [*one_query, "--ranker", MODELS["tinybert"], "--size", 100, "--budget", 100]
     yield "page: BM25, 1,000 passages", thousand
