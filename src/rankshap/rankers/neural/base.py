@@ -33,7 +33,7 @@ _CHECKED_WHOLE_PAIRS = 8  # outside an explanation, on a ranker's first use
 _RANGE_TOLERANCE = 1e-3
 _SIZE_TOLERANCE = 1e-5
 # As a share of the scores' spread. benchmarks/surrogate.py measures what such noise does to the values.
-MOST_ROUNDING_NOISE = 0.06
+MOST_ROUNDING_NOISE = 0.05
 # What a model raises when our network misreads it.
 _MISREADINGS = (AttributeError, IndexError, KeyError, RuntimeError, TypeError, ValueError)
 
@@ -122,14 +122,14 @@ class NeuralRanker(PairRanker, Generic[Encoded]):
         return has_one and self.rounding_noise(samples.checking_pairs()) <= MOST_ROUNDING_NOISE
 
     def rounding_noise(self, pairs: list[Pair]) -> float:
-        """How far the lower precision moves these pairs' scores, as a share of their spread."""
+        """How far the lower precision moves these pairs' scores on average, as a share of their spread."""
         inputs = self.encode(pairs)
         try:
             exact = self.computed(inputs, False, _unreported)
             gaps = self.computed(inputs, True, _unreported) - exact
         except _MISREADINGS:
             return np.inf
-        return float(np.sqrt(np.mean(gaps**2)) / exact.std()) if exact.std() else np.inf
+        return float(np.abs(gaps).mean() / exact.std()) if exact.std() else np.inf
 
     def rank(self, query: str, documents: Sequence[Document]) -> np.ndarray:
         return self([(query, str(document)) for document in documents])
