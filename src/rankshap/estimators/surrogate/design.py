@@ -23,6 +23,7 @@ _MOST_OVERDRAW = 4.0
 _SPARE_DRAWS = 1.03
 _TRIES = 3
 # For paid requests. These were tuned on TinyBERT and DL 2019, with some queries lengthened by words of a passage.
+_CHANCE_POWER_BY_REQUEST = 2.6
 _PAIRS_OF_A_TOP_10 = 2480  # at the default budget
 _USUAL_QUERIES = 78
 _TERMS_OF_A_USUAL_QUERY = 16
@@ -32,8 +33,13 @@ _MOST_QUERY_TERMS_KEPT = 28
 _CANDIDATES = 64
 
 
-def training_pairs(instance: Instance, gains: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, ...]:
-    """The documents and masks of up to `count` distinct pairs, in random order, and how often each was drawn."""
+def training_pairs(
+    instance: Instance, gains: np.ndarray, count: int, seed: int, by_request: bool = False
+) -> tuple[np.ndarray, ...]:
+    """The documents and masks of up to `count` distinct pairs, in random order, and how often each was drawn.
+
+    `by_request` is for a service, where a long pair costs no more than a short one.
+    """
     # A document with a middling gain can move anywhere without changing the list's value much.
     leverage = np.abs(gains - gains.mean()).round(9)
     shares = 1 - _SHARE_BY_GAIN + _SHARE_BY_GAIN * (leverage / leverage.mean() if leverage.any() else 1.0 + leverage)
@@ -44,9 +50,11 @@ def training_pairs(instance: Instance, gains: np.ndarray, count: int, seed: int)
         counts = np.ceil(count * overdraw * shares / shares.sum()).astype(np.int64)
         documents = np.repeat(np.arange(instance.n_documents), counts)
         places = np.concatenate([(np.arange(each) + rng.random(each)) / each for each in counts])
-        chances = _chances(places, usual_chance)
-        masks = _deal(counts, chances, chances**_QUERY_POWER, instance.sizes, instance.shared, instance.width, rng)
-        documents, masks = _with_single_terms(instance, documents, masks, count)
+        chances = places**_CHANCE_POWER_BY_REQUEST if by_request else _chances(places, usual_chance)
+        query_chances = chances if by_request else chances**_QUERY_POWER
+        masks = _deal(counts, chances, query_chances, instance.sizes, instance.shared, instance.width, rng)
+        if not by_request:
+            documents, masks = _with_single_terms(instance, documents, masks, count)
         rows, draws = _distinct(instance, documents, masks)
         if len(rows) >= count:
             break

@@ -29,7 +29,9 @@ class Evidence:
             empty, unmasked = game.empty_scores[0], game.payoff.unmasked
         else:
             empty, unmasked = scorer.score_coalitions(instance, ends)
-        drawn = training_pairs(instance, game.payoff.gains, count + game.later_calls, seed)
+        drawn = training_pairs(
+            instance, game.payoff.gains, count + game.later_calls, seed, bool(scorer.pairs_per_request)
+        )
         documents, masks, draws = (part[:count] for part in drawn)
         if scorer.pairs_per_request:
             spent = scorer.requests_for_cutting if isinstance(scorer, CachingScorer) else 0
