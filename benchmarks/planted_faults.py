@@ -19,6 +19,7 @@ from rankshap.diagnosis.procedure import Plan, diagnosed
 from rankshap.diagnosis.result import Diagnosis
 from rankshap.diagnosis.runs import JudgedRun, open_run
 from rankshap.evaluation.judged import Metric
+from rankshap.games.budget import held_to
 from rankshap.games.game import Game
 from rankshap.storage import cache_folder
 
@@ -29,7 +30,8 @@ SHUFFLED = ("boost", "other_statistics", "echo")
 def occlusion(game: Game, upper: int, budget: int, seed: int) -> tuple[pd.Series, pd.Series]:
     """What deleting each word does to the gap in scores, which shows more than whether the two swap."""
     terms = game.instance.terms
-    scores = game.scores(np.vstack([np.ones(len(terms), bool), ~np.eye(len(terms), dtype=bool)]))[0]
+    with held_to(game, budget + len(terms)):  # its probes spare a function of pairs the other candidates
+        scores = game.scores(np.vstack([np.ones(len(terms), bool), ~np.eye(len(terms), dtype=bool)]))[0]
     gaps = scores[:, upper] - scores[:, 1 - upper]
     return pd.Series(gaps[0] - gaps[1:], terms), pd.Series(np.zeros(len(terms)), terms)
 
