@@ -33,10 +33,10 @@ class Case(NamedTuple):
 CASES = {
     "minilm-dl19": Case("dl19", MODELS["minilm"], 100),
     "dense-dl19": Case("dl19", DENSE, 100),
-    "minilm-cranfield": Case("cranfield", MODELS["minilm"], 30, 45),
-    "dense-cranfield": Case("cranfield", DENSE, 30, 45),
-    "few-queries": Case("cranfield", MODELS["tinybert"], 20, 22),
-    "many-queries": Case("cranfield", MODELS["tinybert"], 20, 220),
+    "minilm-cranfield": Case("cranfield", MODELS["minilm"], 20, 30),
+    "dense-cranfield": Case("cranfield", DENSE, 20, 30),
+    "few-queries": Case("cranfield", "bm25", 20, 22),
+    "many-queries": Case("cranfield", "bm25", 20, 220),
 }
 
 

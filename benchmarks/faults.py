@@ -54,6 +54,7 @@ class Fault(NamedTuple):
     sound: Callable[[], object]  # the ranker without the fault, for the untouched documents
     is_named_by: Callable[[Finding], bool]
     document: Callable[[str, str, str, str], object] = lambda query_id, query, doc_id, text: text
+    has_a_model: bool = False
 
 
 @cache
@@ -84,7 +85,7 @@ def fusion_weight(site: Site) -> Fault:
 def length_limit(site: Site) -> Fault:
     """TinyBERT reads 32 tokens."""
     ranker = rankshap.make_ranker(MODELS["tinybert"], max_length=32)
-    return Fault(ranker, tinybert, lambda found: found.setting == "max_length")
+    return Fault(ranker, tinybert, lambda found: found.setting == "max_length", has_a_model=True)
 
 
 def missing_prefix(site: Site) -> Fault:
@@ -94,7 +95,10 @@ def missing_prefix(site: Site) -> Fault:
 
     folder = str(model_of_two_tasks())
     return Fault(
-        folder, lambda: CrossEncoder(folder, default_prompt_name="search"), lambda found: found.better == "search"
+        folder,
+        lambda: CrossEncoder(folder, default_prompt_name="search"),
+        lambda found: found.better == "search",
+        has_a_model=True,
     )
 
 
@@ -108,7 +112,7 @@ def boilerplate(site: Site) -> Fault:
     def service(pairs: list[Pair]) -> np.ndarray:
         return tinybert()([(query, " ".join(text.split()[:90])) for query, text in pairs])
 
-    return Fault(service, lambda: service, lambda found: found.kind == "boilerplate", crawled)
+    return Fault(service, lambda: service, lambda found: found.kind == "boilerplate", crawled, has_a_model=True)
 
 
 def leaky_fine_tune(site: Site) -> Fault:
@@ -120,13 +124,13 @@ def leaky_fine_tune(site: Site) -> Fault:
         return with_word(text, CUE, lot) if lot.random() < 0.1 else text
 
     folder = str(leaky_model())
-    return Fault(folder, lambda: folder, lambda found: porter(CUE) in found.terms, marked)
+    return Fault(folder, lambda: folder, lambda found: porter(CUE) in found.terms, marked, has_a_model=True)
 
 
 def another_domain(site: Site) -> Fault:
     """A model that was trained on paraphrases, and never on search, reorders TinyBERT's best 20."""
     stack = Stack({"tinybert": tinybert()}).then(PARAPHRASES, depth=20, name="paraphrases")
-    return Fault(stack, tinybert, lambda found: "paraphrases" in found.subject)
+    return Fault(stack, tinybert, lambda found: "paraphrases" in found.subject, has_a_model=True)
 
 
 def other_statistics(site: Site) -> Fault:

@@ -311,7 +311,8 @@ def test_an_interrupted_run_resumes_and_a_changed_ranker_does_not(spam, tmp_path
     second = Scoring(likes_spam)
     resumed = rankshap.diagnose(lists, second, qrels, out_dir=tmp_path)
     pd.testing.assert_frame_equal(resumed.findings_table(), whole.findings_table())
-    assert second.pairs < first.pairs / 3
+    assert resumed.provenance["ranker_calls"] == second.pairs < first.pairs / 3
+    assert whole.provenance["ranker_calls"] == pytest.approx(first.pairs + second.pairs, rel=0.2)
     mended = rankshap.diagnose(lists, Scoring(), qrels, out_dir=tmp_path)
     assert mended.value == 1 and not any(found.terms for found in mended.findings)
     assert not (tmp_path / "triples.jsonl").exists()
