@@ -19,6 +19,7 @@ class _Two(PairScorer):
         self._width = width
         self.caches = whole.caches
         self.pairs_per_request = whole.pairs_per_request
+        self.fullness = whole.fullness
 
     def score(self, documents: np.ndarray, masks: np.ndarray, draft: bool = False) -> np.ndarray:
         widened = np.pad(masks, ((0, 0), (0, self._width - masks.shape[1])))

@@ -25,6 +25,7 @@ class PairRanker(Ranker):
     traits = Traits(pointwise=True)
     stores = False  # whether its scorers keep masked pairs' scores on disk
     pairs_per_request: int | None = None  # as `PairScorer` states it
+    fullness = 1.0  # likewise
     requests_for_cutting = 0  # of the list that it is bound to, stored ones included
 
     @abstractmethod
@@ -67,6 +68,7 @@ class CachingScorer(PairScorer):
         self.ranker = ranker
         self.cost = ranker.traits.cost
         self.pairs_per_request = ranker.pairs_per_request
+        self.fullness = ranker.fullness
         self.requests_for_cutting = ranker.requests_for_cutting
         self._query = MaskableTexts([query])
         self._documents = MaskableTexts(documents)

@@ -90,6 +90,7 @@ class PairScorer(Scorer):
     """A document's score depends on its own masked pair alone, which the fast estimators rely on."""
 
     pairs_per_request: int | None = None  # set where a paid request holds one query and at most so many documents
+    fullness = 1.0  # how many times the usual share of their terms a surrogate's pairs should keep
 
     @abstractmethod
     def score(self, documents: np.ndarray, masks: np.ndarray, draft: bool = False) -> np.ndarray:

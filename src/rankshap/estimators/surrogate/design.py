@@ -34,16 +34,16 @@ _CANDIDATES = 64
 
 
 def training_pairs(
-    instance: Instance, gains: np.ndarray, count: int, seed: int, by_request: bool = False
+    instance: Instance, gains: np.ndarray, count: int, seed: int, by_request: bool = False, fullness: float = 1.0
 ) -> tuple[np.ndarray, ...]:
     """The documents and masks of up to `count` distinct pairs, in random order, and how often each was drawn.
 
-    `by_request` is for a service, where a long pair costs no more than a short one.
+    `by_request` is for a service, where a long pair costs no more than a short one. `fullness` is the scorer's.
     """
     # A document with a middling gain can move anywhere without changing the list's value much.
     leverage = np.abs(gains - gains.mean()).round(9)
     shares = 1 - _SHARE_BY_GAIN + _SHARE_BY_GAIN * (leverage / leverage.mean() if leverage.any() else 1.0 + leverage)
-    usual_chance = _usual_chance(instance, count)
+    usual_chance = min(fullness * _usual_chance(instance, count), 1.0)
     overdraw = 1.0
     for _ in range(_TRIES):
         rng = np.random.default_rng(seed)
@@ -78,7 +78,7 @@ def _usual_chance(instance: Instance, count: int) -> float:
     """A term moves a short text most, and short texts are the cheapest to score. So they come first."""
     for_budget = np.interp(count / instance.n_documents, _PAIRS_PER_DOCUMENT, _USUAL_CHANCES)
     length = instance.sizes.mean() / TERMS_IN_A_PASSAGE
-    return float(min(for_budget * length**_LENGTH_POWER, 1.0))
+    return float(for_budget * length**_LENGTH_POWER)
 
 
 def _chances(places: np.ndarray, usual: float) -> np.ndarray:

@@ -29,9 +29,8 @@ class Evidence:
             empty, unmasked = game.empty_scores[0], game.payoff.unmasked
         else:
             empty, unmasked = scorer.score_coalitions(instance, ends)
-        drawn = training_pairs(
-            instance, game.payoff.gains, count + game.later_calls, seed, bool(scorer.pairs_per_request)
-        )
+        by_request = bool(scorer.pairs_per_request)
+        drawn = training_pairs(instance, game.payoff.gains, count + game.later_calls, seed, by_request, scorer.fullness)
         documents, masks, draws = (part[:count] for part in drawn)
         if scorer.pairs_per_request:
             spent = scorer.requests_for_cutting if isinstance(scorer, CachingScorer) else 0

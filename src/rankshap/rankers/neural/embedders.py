@@ -10,7 +10,7 @@ import regex
 
 from rankshap.errors import InputError, RankerError
 from rankshap.rankers.base import Alternative, Pair
-from rankshap.rankers.neural import hub
+from rankshap.rankers.neural import BI_ENCODER_FULLNESS, hub
 from rankshap.rankers.neural.bi_encoder import SIMILARITIES
 from rankshap.rankers.neural.facts import Loaded, facts_of
 from rankshap.rankers.neural.library import SentenceTransformersRanker, reading_more, reads_plain_text
@@ -27,6 +27,8 @@ _E5_PREFIXES = {"query": "query: ", "document": "passage: "}
 
 class LibraryBiEncoder(SentenceTransformersRanker):
     """Scores as `encode_query`, `encode_document` and `similarity_pairwise` do. Prefixes replace the model's own."""
+
+    fullness = BI_ENCODER_FULLNESS
 
     def __init__(
         self,
