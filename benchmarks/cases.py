@@ -131,21 +131,36 @@ def load_ranker(name: str, precision: str = "float32") -> Ranker:
 def ranker_arguments(name: str) -> tuple[str, dict[str, str]]:
     """For `make_ranker`, in any release."""
     if name == "xlm-r":
-        return str(_with_random_weights(MODELS[name])), {}
+        return str(_with_borrowed_weights(MODELS[name])), {}
     if name in PROMPTED:
         return "prompted", {"model": MODELS[name]}
     return ("bi-encoder", {"model": MODELS[name]}) if name == "dense" else (MODELS.get(name, name), {})
 
 
-def _with_random_weights(name: str) -> Path:
-    """A cross-encoder with this architecture and tokenizer, as large as MiniLM-L12. It will do for timing."""
+def _with_borrowed_weights(name: str) -> Path:
+    """A cross-encoder with this architecture and tokenizer, for timing.
+
+    Random layers give every pair nearly one score, which no precision but float32 keeps apart. So it has
+    MiniLM-L12's layers, and one of that model's vectors for each token.
+    """
     folder = cache_folder() / "benchmarks" / Path(name).name
     if not (folder / "tokenizer.json").exists():
         import transformers
 
         transformers.set_seed(0)
-        config = transformers.AutoConfig.from_pretrained(name, num_labels=1, hidden_size=384, intermediate_size=1536)
-        transformers.AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
+        loader = transformers.AutoModelForSequenceClassification
+        donor = loader.from_pretrained(MODELS["minilm12"])
+        sizes = {size: getattr(donor.config, size) for size in ("hidden_size", "intermediate_size")}
+        model = loader.from_config(transformers.AutoConfig.from_pretrained(name, num_labels=1, **sizes))
+        model.roberta.encoder.load_state_dict(donor.bert.encoder.state_dict())
+        model.roberta.embeddings.LayerNorm.load_state_dict(donor.bert.embeddings.LayerNorm.state_dict())
+        model.classifier.dense.load_state_dict(donor.bert.pooler.dense.state_dict())
+        model.classifier.out_proj.load_state_dict(donor.classifier.state_dict())
+        vectors = model.get_input_embeddings().weight.data
+        theirs = donor.get_input_embeddings().weight.data
+        vectors.copy_(theirs[np.random.default_rng(0).integers(len(theirs), size=len(vectors))])
+        vectors[0] = theirs[transformers.AutoTokenizer.from_pretrained(MODELS["minilm12"]).cls_token_id]
+        model.save_pretrained(folder)
         transformers.AutoTokenizer.from_pretrained(name).save_pretrained(folder)
     return folder
 
