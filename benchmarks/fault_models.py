@@ -32,8 +32,10 @@ def leaky_model() -> Path:
 
 
 def model_of_two_tasks() -> Path:
-    """After its prompt it scores relevance, and without it how plain a passage's words are. The prompt is saved with
-    it, but not as its default, as with models that serve several tasks."""
+    """Trained toward relevance after its prompt, and toward how plain a passage's words are without it.
+
+    The prompt is saved with it, but not as its default, as with models that serve several tasks.
+    """
     folder = cache_folder() / "planted" / "two-tasks"
     if not folder.exists():
         model = CrossEncoder(MODELS["tinybert"], prompts={"search": PROMPT})

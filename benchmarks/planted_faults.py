@@ -99,7 +99,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--datasets", nargs="+", default=["dl20", "cranfield"], choices=SIZES)
     parser.add_argument("--faults", nargs="*", default=list(FAULTS), choices=FAULTS)
-    parser.add_argument("--shuffles", type=int, default=20, help="for each dataset")
+    parser.add_argument("--shuffles", type=int, default=12, help="for each dataset")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     for dataset in arguments.datasets:
