@@ -7,6 +7,7 @@ from typing import Any
 from rankshap.errors import RankerError, require
 
 _hub = require("huggingface_hub", "neural")
+_errors = require("huggingface_hub.errors", "neural")
 
 _CONFIG = "config.json"
 _MODULES = "modules.json"
@@ -26,7 +27,7 @@ def read_json(name: str, file: str) -> Any:
     try:
         path = Path(name, file) if Path(name).is_dir() else _cached_or_downloaded(name, file)
         text = path.read_bytes()
-    except (OSError, ValueError, _hub.errors.EntryNotFoundError):
+    except (OSError, ValueError, _errors.EntryNotFoundError):
         return None
     try:
         return json.loads(text)
