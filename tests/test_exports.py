@@ -175,6 +175,7 @@ def dense(folder, checkpoints):
 @pytest.mark.parametrize(("build", "rounded_products"), [(modern_bert, 5), (dense, 12)])
 def test_other_architectures_are_exported_too(checkpoints, own_exports, tmp_path, monkeypatch, build, rounded_products):
     monkeypatch.setattr(exports, "_run_exporter", lambda work, log: exporting.export(work) or 0)  # spares the imports
+    monkeypatch.setattr(base, "MOST_ROUNDING_NOISE", 0.5)  # or these random weights would be left to torch
     ranker = build(tmp_path / "model", checkpoints)
     np.testing.assert_allclose(ranker(PAIRS), ranker.library(PAIRS), atol=1e-4)
     assert ranker.matches_library and 0 < ranker.rounding_noise(samples.checking_pairs()) < 0.5

@@ -77,7 +77,7 @@ def saved(fitted, folder):
 def test_exact_values_equal_brute_force_over_the_background():
     found = rankshap.explain_features(ROWS, model, reversed_columns(BACKGROUND))
     np.testing.assert_allclose(found.attributions, brute_force(ROWS, model, BACKGROUND), atol=1e-12)
-    assert found.attributions["noise"] == 0 and "features made the ranker" in found.to_html()
+    assert found.attributions["noise"] == 0 and '"unit":"feature"' in found.to_html().replace(" ", "")
 
 
 @pytest.mark.parametrize("library", ["lightgbm", "xgboost"])

@@ -29,7 +29,8 @@ def model():
 
 
 def test_the_values_are_those_of_the_models_logits_and_a_repeat_is_nearly_free(model):
-    query, documents = "boil water", ["kettles boil water", "cold water", "cold kettles"]
+    # No two documents can be masked to the same words: the server's batches round differently, which breaks such ties.
+    query, documents = "boil water", ["kettles boil water", "cold tea", "ice"]
     first = rankshap.explain(query, documents, URL, analyzer=split)
     truth = brute_force(query, documents, model.predict)
     assert first.attributions.to_dict() == pytest.approx(truth, abs=1e-4)
