@@ -6,9 +6,9 @@ from cases import CASES, HERE, RESULTS
 from peers import BUDGET
 
 from rankshap.views import figures
-from rankshap.views.names import COLOURS
 
 PLOTTED = ("minilm, dl20, top 10", "tinybert, dl20, top 10", "tinybert, dl20, top 100")
+OUR_COLOUR = "#0072B2"
 PEER_STYLES = {"shap": ("#D55E00", "s"), "LeverageSHAP": ("#E69F00", "D"), "RegressionMSR": ("#009E73", "^")}
 
 
@@ -34,7 +34,7 @@ def draw(errors: pd.Series, peers: pd.DataFrame, speed: pd.DataFrame) -> None:
     for group, by_calls, by_seconds in zip(PLOTTED, axes, axes[len(PLOTTED) :]):
         size, timed = int(group.split()[-1]), speed[speed["group"] == group]
         seconds = timed.groupby(["estimator", "budget"])["seconds"].mean()
-        ours = {"color": COLOURS["rankshap"], "marker": "o", "ms": 3, "label": "rankshap"}
+        ours = {"color": OUR_COLOUR, "marker": "o", "ms": 3, "label": "rankshap"}
         by_calls.loglog(errors[group].index * size, errors[group], **ours)
         by_seconds.loglog(seconds["rankshap"], errors[group].reindex(seconds["rankshap"].index), **ours)
         for peer, (colour, marker) in PEER_STYLES.items():
@@ -55,7 +55,7 @@ def draw(errors: pd.Series, peers: pd.DataFrame, speed: pd.DataFrame) -> None:
 if __name__ == "__main__":
     accuracy = pd.read_csv(RESULTS / "accuracy.csv").query("precision == 'auto'")
     errors = accuracy.groupby(["group", "budget"])["error"].mean()
-    referenced = [case for case in CASES if case.reference_path.exists() and case.peer_errors]
+    referenced = [case for case in CASES if case.group in errors.index and case.peer_errors]
     peers = pd.DataFrame([{"group": case.group, **case.peer_errors} for case in referenced]).groupby("group").mean()
     saving = {group: BUDGET / first_budget(errors[group], np.nanmin(peers.loc[group])) for group in peers.index}
     print(peers.assign(fewer_calls_than_the_best=saving).round(3).to_string(), end="\n\n")

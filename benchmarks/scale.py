@@ -60,6 +60,7 @@ def commands(data: Path, work: Path) -> Iterator[tuple[str, list[object]]]:
     yield "page: BM25, 1,000 passages", thousand
     for method in ("exs", "ranklime", "order-fit"):
         yield f"page: BM25, 1,000 passages, {method}", [*thousand, "--method", method]
+    yield "saved: BM25, 1,000 passages, surrogate", [*thousand[:-1], "saved.json", "--budget", 300]
     yield "pages: BM25, 54 queries", [*RANKSHAP, "explain", "--dataset", data / "msmarco-dl20", "--out-dir", "pages"]
     yield (
         "long: TinyBERT, 100 passages, budget 5,000",
@@ -101,6 +102,9 @@ if __name__ == "__main__":
             if name.startswith(tuple(arguments.names or [""])):
                 if name.startswith("million"):
                     write_million(Path(folder, "million"))
-                table.loc[name] = measure(command, Path(folder))
+                table.loc[name, ["seconds", "megabytes"]] = measure(command, Path(folder))
+                for saved in Path(folder).glob("saved.json"):
+                    table.loc[name, "megabytes of the file"] = round(saved.stat().st_size / 1e6, 2)
+                    saved.unlink()
                 print(name, *table.loc[name], flush=True)
                 table.to_csv(output, index_label="command")
