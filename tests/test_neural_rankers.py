@@ -173,7 +173,8 @@ def test_batch_size_and_precision_hardly_change_the_attributions(tinybert, estim
     # Where a processor rounds a pair differently in another batch, fitting magnifies that to about 2%.
     assert relative_error(small.attributions, usual.attributions) < {"kernel": 0.01, "surrogate": 0.04}[estimator]
     assert np.linalg.norm(rounded.attributions - usual.attributions) < 0.5 * np.linalg.norm(usual.standard_errors)
-    was_rounded = not rounded.attributions.equals(usual.attributions)
+    was_rounded = torch.cuda.is_available() or torch.cpu._is_avx512_bf16_supported()
+    assert not (was_rounded and rounded.attributions.equals(usual.attributions))
     assert rounded.provenance["ranker"]["precision"] == ("bfloat16" if was_rounded else "float32")
     np.testing.assert_allclose(rounded.scores, usual.scores, rtol=0, atol=1e-5)  # torch against ONNX Runtime
     assert explain().scores.equals(usual.scores)
