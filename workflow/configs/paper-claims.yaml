@@ -6,7 +6,8 @@ datasets:
   - {name: dl20}
   - {name: time}
 rankers:
-  # Stability explains everything twice, so only the top 10 of MS MARCO has it. That second seed also serves `verify`.
+  # Stability explains everything twice, so only the cheap rankers' top 10 on MS MARCO has it.
+  # That second seed also serves `verify`.
   - name: bm25
     type: bm25
     datasets: [dl19, dl20]
@@ -24,7 +25,6 @@ rankers:
     datasets: [dl20]
     sizes: [10]
     budget: 250
-    shard_size: 27
   - {<<: *tinybert, datasets: [dl19], metrics: *with_stability, other_budgets: [50]}
   - {<<: *tinybert, datasets: [time], queries: 12}
   # One budget at all three sizes, since the claims about list size compare them.
@@ -35,17 +35,17 @@ rankers:
     precision: float32
     datasets: [dl19]
     sizes: [20]
-    queries: 10
+    queries: 6
     budget: 100
-  - {<<: *minilm, sizes: [10], queries: 20, metrics: *with_stability, shard_size: 10}
-  - {<<: *minilm, sizes: [100], queries: 4, shard_size: 2}
+  - {<<: *minilm, sizes: [10], queries: 20}
+  - {<<: *minilm, sizes: [100], queries: 2}
   - name: dense
     label: Dense MiniLM
     type: bi-encoder
     model: &dense_model sentence-transformers/all-MiniLM-L6-v2
     datasets: [dl19]
     sizes: [10]
-    queries: 20
+    queries: 14
     budget: 100
   - name: hybrid
     label: BM25 + dense MiniLM
@@ -54,7 +54,7 @@ rankers:
     combine: rrf
     datasets: [dl19]
     sizes: [10]
-    queries: 20
+    queries: 14
     budget: 100
 sizes: [10, 20, 100]
 explainers:
