@@ -84,7 +84,7 @@ def _explained(job: Job, games: Games) -> tuple[list[pd.DataFrame], dict[str, di
     doc_ids = {}
     intercepts = {}
     for listed, seed, game, memory in games.of_shard(stored):
-        started = time.perf_counter()
+        started = time.process_time()  # jobs run side by side, so the clock would also count the others
         instance = game.instance
         found = attribute(game, entry["type"], Settings(job["budget"], seed, entry["estimator"]), **entry["options"])
         columns = {
@@ -98,7 +98,7 @@ def _explained(job: Job, games: Games) -> tuple[list[pd.DataFrame], dict[str, di
             "cut_documents": len(set(listed["cut"]) & set(instance.doc_ids)),
             "estimator": found.estimator,
             "ranker_calls": game.calls,
-            "seconds": time.perf_counter() - started + memory.borrowed_seconds,
+            "seconds": time.process_time() - started + memory.borrowed_seconds,
             "notes": " ".join(found.notes),
             "by_document": None,
         }

@@ -29,9 +29,9 @@ class Memory:
             self.borrowed_seconds += float(seconds)
             return _parts(self.stored, key)
         calls_before = count_calls()
-        started = time.perf_counter()
+        started = time.process_time()
         arrays = compute()
-        cost = np.array([count_calls() - calls_before, time.perf_counter() - started])
+        cost = np.array([count_calls() - calls_before, time.process_time() - started])
         parts = {**arrays, "cost": cost, "parts": np.array([*arrays])}
         self.computed |= {f"{key}/{part}": array for part, array in parts.items()}
         return arrays
