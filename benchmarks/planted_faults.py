@@ -65,7 +65,7 @@ def planted(site: Site, name: str) -> list[dict[str, object]]:
     fault = FAULTS[name](site)
     run, clean = runs_of(site, fault)
     with journal_in(cache_folder() / "planted" / f"{site.name}-{name}-{site.seed}-sound") as journal:
-        sound = journal.recall("sound", lambda: _value(open_run(clean, fault.sound(), run.qrels)))
+        sound = journal.cached("sound", lambda: _value(open_run(clean, fault.sound(), run.qrels)))
     rows = []
     for method in (shapley, occlusion):
         diagnosis = diagnosis_of(site, name, run, method)

@@ -52,12 +52,12 @@ def test_by_document_and_duels_equal_brute_force():
     query, documents = random_instance(1, words=6)
     explanation = explain(query, documents)
     discount = brute_force(query, documents, tangled, lambda scores, _: ndcg(scores, [0, 0, 1, 0]))
-    duel = brute_force(query, documents, tangled, lambda scores, _: np.sign(scores[3] - scores[0]))
+    pairwise = brute_force(query, documents, tangled, lambda scores, _: np.sign(scores[3] - scores[0]))
     assert explanation.by_document[2].to_dict() == pytest.approx(discount, abs=1e-12)
     stored = explanation.why_above(3, 0)["attribution"]
-    explanation.duels.clear()
+    explanation.pairwise.clear()
     for found in (stored, explanation.why_above(3, 0)["attribution"]):
-        assert found.reindex(list(duel), fill_value=0).to_dict() == pytest.approx(duel, abs=1e-12)
+        assert found.reindex(list(pairwise), fill_value=0).to_dict() == pytest.approx(pairwise, abs=1e-12)
 
 
 @pytest.mark.parametrize("estimator", SAMPLERS)

@@ -198,12 +198,12 @@ def test_a_list_ranker_sees_the_callers_order_and_equal_texts_tie():
 
 
 def test_why_above_takes_in_the_other_documents_words():
-    duel = brute_force(*SMALL, of_pairs(diverse), lambda scores, _: np.sign(scores[3] - scores[0]))
+    pairwise = brute_force(*SMALL, of_pairs(diverse), lambda scores, _: np.sign(scores[3] - scores[0]))
     found = explain(SMALL, diverse)
     stored = found.why_above(3, 0)["attribution"]
-    found.duels.clear()
+    found.pairwise.clear()
     for values in (stored, found.why_above(3, 0)["attribution"]):
-        assert values.reindex(list(duel), fill_value=0).to_dict() == pytest.approx(duel, abs=1e-12)
+        assert values.reindex(list(pairwise), fill_value=0).to_dict() == pytest.approx(pairwise, abs=1e-12)
 
 
 def test_the_top_of_a_longer_list_keeps_the_order_that_users_see():

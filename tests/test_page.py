@@ -30,8 +30,8 @@ def page(chromium, tmp_path):
 
 
 def bars(page):
-    values = (float(number.text.split()[0].replace("−", "-")) for number in page("#duel .number"))
-    return dict(zip((name.text for name in page("#duel .name")), values))
+    values = (float(number.text.split()[0].replace("−", "-")) for number in page("#pairwise .number"))
+    return dict(zip((name.text for name in page("#pairwise .name")), values))
 
 
 @pytest.fixture
@@ -63,10 +63,10 @@ def test_a_term_is_chosen_by_mouse_or_keyboard(page):
 
 
 def test_two_documents_are_compared(page):
-    assert page("#duel .name")[0].text == "Running"
+    assert page("#pairwise .name")[0].text == "Running"
     Select(page("#first")[0]).select_by_index(2)
     assert bars(page).keys() == {"cats", "bad"} and max(bars(page).values()) < 0
-    assert "Document 3 is below document 2" in page("#duel-title")[0].text
+    assert "Document 3 is below document 2" in page("#pairwise-title")[0].text
 
 
 def test_a_phone_needs_no_sideways_scrolling(page, chromium):
@@ -135,10 +135,10 @@ def test_every_written_form_is_found_and_a_miss_is_said(show, typed, marked):
 
 def test_the_page_opens_on_a_pair_that_differs_and_says_when_two_tie(show):
     page = show(rankshap.explain("", ["cats", "cats", "dog"], linear({"cats": 1, "dog": 1 - 1e-7})))
-    assert "Document 1 is above document 3" in page("#duel-title")[0].text
+    assert "Document 1 is above document 3" in page("#pairwise-title")[0].text
     assert [head.text.split()[-1] for head in page("#documents li > .soft")] == ["1", "1", "0.9999999"]
     Select(page("#second")[0]).select_by_index(1)
-    assert page("#duel-title")[0].text == "These two documents tie.\nNothing tells them apart."
+    assert page("#pairwise-title")[0].text == "These two documents tie.\nNothing tells them apart."
 
 
 def test_a_costly_pair_that_ties_does_not_open_the_page(chromium, tmp_path):
@@ -146,7 +146,7 @@ def test_a_costly_pair_that_ties_does_not_open_the_page(chromium, tmp_path):
     (tmp_path / "e.html").write_text(render_payload(explained_payload(explained)), encoding="utf-8")
     chromium.get((tmp_path / "e.html").as_uri())
     assert chromium.find_elements("css selector", "#costly button")
-    assert "Document 1 is above document 3" in chromium.find_element("id", "duel-title").text
+    assert "Document 1 is above document 3" in chromium.find_element("id", "pairwise-title").text
 
 
 def test_the_page_says_what_it_shows(show):
@@ -196,8 +196,8 @@ def test_any_two_of_a_long_list_are_compared_and_the_page_says_how(show):
         return np.subtract(*(ndcg(scores, np.eye(len(scores))[place]) for place in (0, 56)))
 
     page("[data-compare='56']")[0].click()
-    assert "Document 1 is above document 57" in page("#duel-title")[0].text
-    assert "not explained on its own" in page("#duel-note")[0].text
+    assert "Document 1 is above document 57" in page("#pairwise-title")[0].text
+    assert "not explained on its own" in page("#pairwise-note")[0].text
     expected = brute_force("", documents, linear(weights), gap)
     assert bars(page) == pytest.approx(expected, abs=6e-4)
     Select(page("#first")[0]).select_by_value("56")
@@ -214,7 +214,7 @@ def test_a_page_that_leaves_out_small_effects_says_how_small(show, monkeypatch):
     )
     page = show(explanation)
     Select(page("#second")[0]).select_by_value(str(explanation.order[24]))
-    bound = float(re.search(r"up to (\S+) ", page("#duel-note")[0].text)[1])
+    bound = float(re.search(r"up to (\S+) ", page("#pairwise-note")[0].text)[1])
     gaps = explanation.by_document[explanation.order[0]] - explanation.by_document[explanation.order[24]]
     assert 0 < max(abs(value - gaps[word]) for word, value in bars(page).items()) <= bound + 6e-4
 

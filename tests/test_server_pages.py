@@ -111,18 +111,18 @@ def test_a_deep_pair_is_swapped_and_the_screen_is_saved(chromium, client, tmp_pa
     upper = page.explained()[3]
     Select(page["#first"]).select_by_index(3)
     Select(page["#second"]).select_by_index(24)
-    page.until("byId('duel-title').textContent.includes('Document 4 is above document 25')")
+    page.until("byId('pairwise-title').textContent.includes('Document 4 is above document 25')")
     page.explained()
     lower = page["#second"].get_attribute("value")
-    assert page["#duel .bar"]
+    assert page["#pairwise .bar"]
     page.click("#swap")
     page.until("!document.querySelector('#swaps .busy')")
     page.click("#swaps button")
     order = page.explained(edits=1)
     assert order.index(lower) < order.index(upper)
 
-    page.click("#duel .bar")
-    parts = ["h1", "#figures", "#duel-title b", "#duel", "#bars", "#status", "#documents .head"]
+    page.click("#pairwise .bar")
+    parts = ["h1", "#figures", "#pairwise-title b", "#pairwise", "#bars", "#status", "#documents .head"]
     on_screen = [page[part].text for part in parts]
     chromium.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)})
     page.click("#save")

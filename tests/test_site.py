@@ -124,15 +124,17 @@ def test_from_the_index_to_a_query_and_back_by_link_reload_and_another_tab(brows
     assert texts(browser, "#queries a") == [TEXTS["kettle"]]
     one(browser, "#queries a").click()
 
-    assert texts(browser, "#duel-title b") == ["Document 1 is above document 16, though it is judged less relevant."]
+    assert texts(browser, "#pairwise-title b") == [
+        "Document 1 is above document 16, though it is judged less relevant."
+    ]
     assert texts(browser, "#two .grade") == ["judged 0", "judged 3"]
-    assert set(texts(browser, "#duel .name")) == {"text", "clicks"}
+    assert set(texts(browser, "#pairwise .name")) == {"text", "clicks"}
     one(browser, "#views button", "Words").click()
-    one(browser, "#duel button").click()
+    one(browser, "#pairwise button").click()
     Select(one(browser, "#second")).select_by_value("d1")
-    assert "holds no explanation of this pair" in texts(browser, "#duel-note")[0]
+    assert "holds no explanation of this pair" in texts(browser, "#pairwise-note")[0]
     browser.back()
-    soon(browser, lambda: texts(browser, "#duel .name")[:1] == ["Sale"])
+    soon(browser, lambda: texts(browser, "#pairwise .name")[:1] == ["Sale"])
 
     def is_restored():
         return texts(browser, "#two .chosen") == ["Sale", "sale"] and texts(browser, "#second :checked") == [
@@ -174,7 +176,7 @@ def test_the_keyboard_alone_on_a_phone_reaches_an_example_and_a_pair(browser, si
         one(browser, "[rel=prev]").send_keys(Keys.ENTER)
         soon(browser, lambda: texts(browser, ".place") == ["1 of 4"])
         tab_to("[data-view=fields]").send_keys(Keys.SPACE)
-        tab_to("#duel button").send_keys(Keys.ENTER)
+        tab_to("#pairwise button").send_keys(Keys.ENTER)
         assert texts(browser, "#two .chosen") and not scrolls_sideways(browser)
         focus, bar = (each.rect for each in (tab_to("#documents summary"), one(browser, "#selection")))
         assert focus["y"] + focus["height"] <= bar["y"]
@@ -189,7 +191,7 @@ def test_a_query_shows_its_judgments_signals_and_what_the_ranker_does_not_read(c
     assert one(chromium, "#two .unread p").text == "Unread tail."
     assert texts(chromium, "#figures dd")[0] == "0.000" and texts(chromium, "#costly .soft") == ["+1.000"]
     one(chromium, "[rel=next]").click()
-    assert texts(chromium, "#two .rank") == ["1.", "2."] and not texts(chromium, "#duel .bar")
+    assert texts(chromium, "#two .rank") == ["1.", "2."] and not texts(chromium, "#pairwise .bar")
     assert not chromium.execute_script("return performance.getEntriesByType('resource')")
 
 
@@ -280,7 +282,7 @@ def test_explain_writes_a_site_that_goes_from_a_signal_to_its_words(cli, chromiu
     expected = sorted((f"{each.value:.3f}", each.query_id) for each in measured if each.query_id in run)
     assert list(zip(texts(chromium, "td.score-cell"), texts(chromium, "td.id-column"))) == expected
     one(chromium, "#queries a", "how fast").click()
-    assert "though it is judged less relevant" in texts(chromium, "#duel-title")[0]
+    assert "though it is judged less relevant" in texts(chromium, "#pairwise-title")[0]
     assert texts(chromium, "#views button") == ["Words", "Signals", "Fields", "Words of bm25"]
     one(chromium, "#views button", "Signals").click()
     one(chromium, "#bars button", "clicks").click()

@@ -9,7 +9,8 @@ import pytest
 from helpers import brute_force, linear, random_instance, split, tangled
 
 import rankshap
-from rankshap.rankers.store.shelf import Shelf, digest, store_path
+from rankshap.rankers.store.shelf import Shelf, store_path
+from rankshap.storage import digest
 
 QUERY, DOCUMENTS = random_instance(0, words=60, documents=6, length=12)
 

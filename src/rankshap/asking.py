@@ -13,7 +13,7 @@ import pandas as pd
 from rankshap import __version__
 from rankshap.errors import InputError
 from rankshap.explainers import Method, attribute, budget_for, early_budgets, find_explainer
-from rankshap.explainers.duel import duel, duel_budget
+from rankshap.explainers.pairwise import pair_budget, pairwise_values
 from rankshap.explainers.problem import Attribution, Settings
 from rankshap.explanation import Explanation
 from rankshap.features.analyzers import Analyzer, make_analyzer
@@ -112,8 +112,8 @@ class Question:
                 listed, _ = _shortlist(self.whole, self.built, self.size, [*self.included, first, second])
             game = list_game(listed, ranker, rules)
             pair = [game.instance.doc_ids.index(doc_id) for doc_id in (first, second)]
-            budget = self.budget or duel_budget(game)
-            values, errors = duel(game, pair[0], pair[1], budget, self.seed)
+            budget = self.budget or pair_budget(game)
+            values, errors = pairwise_values(game, pair[0], pair[1], budget, self.seed)
         return table_of_terms(pd.Series(game.instance.words, game.instance.terms, object), values, errors)
 
     def _explained(self, signal: str | None) -> tuple[Ranker, Rules]:

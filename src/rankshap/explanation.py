@@ -17,7 +17,7 @@ from rankshap.edits.explained import check_scores, ranked_again, ranker_of, read
 from rankshap.edits.ranked_list import RankedList, order_table
 from rankshap.edits.swapping import Swap
 from rankshap.errors import InputError, require
-from rankshap.explainers.duel import duel
+from rankshap.explainers.pairwise import pairwise_values
 from rankshap.features.analyzers import Span, porter, written_form
 from rankshap.features.documents import DocId, Document
 from rankshap.features.given import Documents
@@ -75,12 +75,12 @@ class Explanation(Result):
         first, second = self.find_document(first), self.find_document(second)
         if first == second:
             raise InputError("choose two different documents")
-        if (stored := self.stored_duel(first, second)) is not None:
+        if (stored := self.stored_pairwise(first, second)) is not None:
             return stored
         whole = self._live_game(ranker, candidates)
         pair = whole.instance.doc_ids.index(str(first)), whole.instance.doc_ids.index(str(second))
         budget = max(self.provenance["budget"], SURROGATE_BUDGET)
-        return self._table(*duel(whole, *pair, budget, self.provenance["seed"]))
+        return self._table(*pairwise_values(whole, *pair, budget, self.provenance["seed"]))
 
     def without(self, *words: str, ranker: object = None, candidates: Documents | None = None) -> pd.DataFrame:
         """The real ranker's order once these words are deleted from the query and the explained documents.

@@ -1,5 +1,6 @@
 """Files that are either whole or absent, and that state their format."""
 
+import hashlib
 import json
 import os
 import secrets
@@ -80,3 +81,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise InputError(f"{path} must be a mapping of keys to values")
     return content
+
+
+def digest(*parts: object) -> bytes:
+    """The same in every process, which `hash` is not."""
+    written = json.dumps(parts, default=lambda part: part.hex() if isinstance(part, bytes) else str(part))
+    return hashlib.blake2b(written.encode(), digest_size=16).digest()

@@ -15,7 +15,7 @@ from rankshap.diagnosis.suspects.suspect import Suspect
 from rankshap.diagnosis.trying import Outcome, Trial
 from rankshap.evaluation.judged import Change, paired_change
 from rankshap.evaluation.significance import Interval
-from rankshap.rankers.store.shelf import digest
+from rankshap.storage import digest
 
 ERROR_RATE = 0.05  # two-sided, for all the tests of one family together
 RERANKINGS = 1.5  # what the tests for harm may cost a costly ranker, as a multiple of ranking the run

@@ -9,7 +9,7 @@ from typing import Any
 
 from rankshap import __version__
 from rankshap.errors import InputError
-from rankshap.rankers.store.shelf import digest
+from rankshap.storage import digest
 
 FILE_NAME = ".steps.sqlite"
 
@@ -32,7 +32,7 @@ class Journal:
             row = [digest(__version__, key), json.dumps(value)]
             self._database.execute("INSERT OR REPLACE INTO steps VALUES (?, ?)", row)
 
-    def recall(self, key: object, compute: Callable[[], Any]) -> Any:
+    def cached(self, key: object, compute: Callable[[], Any]) -> Any:
         """`compute` gives what JSON can hold, and is called only if the key is new."""
         if (value := self.get(key)) is None:
             value = compute()

@@ -19,7 +19,7 @@ from rankshap.edits.ranked_list import RankedList
 from rankshap.evaluation.judged import Metric
 from rankshap.features.analyzers import words
 from rankshap.rankers.scorers import Cost
-from rankshap.rankers.store.shelf import digest
+from rankshap.storage import digest
 
 _SUGGESTING_SHARE = 1 / 3
 _MOST_SUGGESTING_QUERIES = 50
@@ -112,7 +112,7 @@ class Laboratory:
 
         progress.check_cancelled()
         count = len(ranked.documents)
-        scores, edited, touched = self.journal.recall((self.key, query_id, count, remedy.name, purpose), compute)
+        scores, edited, touched = self.journal.cached((self.key, query_id, count, remedy.name, purpose), compute)
         return Outcome(np.array(scores), np.isin(np.arange(count), edited), touched, 0)
 
     def outcomes(self, remedy: Remedy, lists: Mapping[str, RankedList]) -> dict[str, Outcome]:

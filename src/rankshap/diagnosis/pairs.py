@@ -10,7 +10,7 @@ from rankshap.diagnosis.losses import FIRST_PAGE, CostlyPair, costliest_pairs
 from rankshap.diagnosis.result import ExplainedPair, RankedQuery
 from rankshap.edits.ranked_list import RankedList
 from rankshap.evaluation.judged import Metric
-from rankshap.explainers.duel import duel
+from rankshap.explainers.pairwise import pairwise_values
 from rankshap.features.given import ID_FIELDS
 from rankshap.games.budget import MOST_PROBES
 from rankshap.games.build import Rules, Shortlist, list_game
@@ -27,7 +27,7 @@ PairMethod = Callable[[Game, int, int, int], tuple[pd.Series, pd.Series]]
 
 
 def shapley(game: Game, upper: int, budget: int, seed: int) -> tuple[pd.Series, pd.Series]:
-    return duel(game, upper, 1 - upper, budget, seed)
+    return pairwise_values(game, upper, 1 - upper, budget, seed)
 
 
 def pairs_to_explain(query: RankedQuery, metric: Metric, count: int) -> list[CostlyPair]:

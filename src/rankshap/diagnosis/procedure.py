@@ -22,7 +22,7 @@ from rankshap.diagnosis.saved import read_pair, stored_pair
 from rankshap.diagnosis.suspects import find_suspects
 from rankshap.errors import InputError
 from rankshap.evaluation.judged import Metric
-from rankshap.rankers.store.shelf import digest
+from rankshap.storage import digest
 
 _HIGH_GRADE = 4
 _PAIRS_OF_A_QUERY = 2
@@ -120,7 +120,7 @@ def _explained(lab: Laboratory, query_id: str, pair: CostlyPair, method: PairMet
         return stored_pair(explained)
 
     key = ("pair", list_key(ranked), pair.upper, pair.lower, lab.seed, method.__name__)
-    return read_pair(lab.journal.recall(key, compute) | {"cost": pair.cost})
+    return read_pair(lab.journal.cached(key, compute) | {"cost": pair.cost})
 
 
 def _record(lab: Laboratory, diagnosis: Diagnosis, report: Report | None) -> RunRecord:
@@ -129,7 +129,7 @@ def _record(lab: Laboratory, diagnosis: Diagnosis, report: Report | None) -> Run
         grades = lab.queries[query_id].grades
         key = ("record", list_key(ranked), grades, lab.metric.name)
         return QueryRecord.from_dict(
-            lab.journal.recall(key, lambda: record_query(ranked, grades, lab.metric).to_dict())
+            lab.journal.cached(key, lambda: record_query(ranked, grades, lab.metric).to_dict())
         )
 
     records = {query_id: of_query(query_id) for query_id in counted("weighing query words", lab.queries, report)}

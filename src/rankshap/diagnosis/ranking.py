@@ -14,7 +14,7 @@ from rankshap.evaluation.judged import Metric
 from rankshap.features.documents import Document
 from rankshap.rankers.agreement import differ
 from rankshap.rankers.stacks.stack import Stack
-from rankshap.rankers.store.shelf import digest
+from rankshap.storage import digest
 
 
 class Scoring:
@@ -62,7 +62,7 @@ def _agree(stored: Known, now: Known) -> bool:
 def measured(query_id: str, ranked: RankedList, grades: Grades, metric: Metric, journal: Journal) -> RankedQuery:
     documents = [each if isinstance(each.id, str) else _with_text_id(each) for each in ranked.documents]
     query = RankedQuery(query_id, ranked.query, documents, ranked.scores, dict(grades))
-    query.read = journal.recall(("read", list_key(ranked)), lambda: _characters_read(ranked))
+    query.read = journal.cached(("read", list_key(ranked)), lambda: _characters_read(ranked))
     if isinstance(ranked.ranker, Stack):
         query.signals = ranked.signals
     if grades:

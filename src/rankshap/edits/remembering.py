@@ -15,7 +15,7 @@ from rankshap.rankers.lexical.index import Index
 from rankshap.rankers.lists import ListRanker
 from rankshap.rankers.pairs import PairRanker
 from rankshap.rankers.scorers import Scorer
-from rankshap.rankers.store.shelf import digest
+from rankshap.storage import digest
 
 _MOST_PROBED_DOCUMENTS = 6
 

@@ -79,7 +79,7 @@ def estimate(game: Game, estimator: str, budget: int, seed: int) -> Estimate:
             found = with_noise_in_errors(game, found, lambda noisier: run(noisier, budget, seed), seed)
         return {name: np.asarray(value) for name, value in vars(found).items()}
 
-    found = game.recall(f"{estimator}-{budget}-{seed}", compute)
+    found = game.cached(f"{estimator}-{budget}-{seed}", compute)
     return Estimate(found["values"], found["errors"], str(found["estimator"]), tuple(map(str, found["notes"])))
 
 

@@ -73,7 +73,7 @@ def scored_sample(game: Game, budget: int, seed: int) -> ScoredSample:
         size, coalitions = purse.largest_sample(lambda size: kernel_sample(m, size, seed).coalitions, budget)
         return {"size": np.array(size), "scores": purse.scores(coalitions), "pointwise": np.array(purse.pointwise)}
 
-    played = game.recall(f"sample-{budget}-{seed}", play)
+    played = game.cached(f"sample-{budget}-{seed}", play)
     return ScoredSample(kernel_sample(m, int(played["size"]), seed), played["scores"], bool(played["pointwise"]))
 
 

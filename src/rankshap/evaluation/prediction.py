@@ -24,7 +24,7 @@ def play_masks(game: Game) -> dict[float, PlayedMasks]:
     features = game.instance.n_features
     draws = np.random.default_rng([_MASK_STREAM, features]).random((len(CHANCES), MASKS_PER_CHANCE, features))
     kept = draws < np.array(CHANCES)[:, None, None]
-    stored = game.recall("prediction-masks", lambda: {"scores": game.scores(np.concatenate(kept))})
+    stored = game.cached("prediction-masks", lambda: {"scores": game.scores(np.concatenate(kept))})
     by_chance = zip(CHANCES, kept, np.split(stored["scores"], len(CHANCES), axis=1))
     return {chance: PlayedMasks(masks, scores, game.mean_payoff(scores)) for chance, masks, scores in by_chance}
 

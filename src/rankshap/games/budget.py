@@ -81,7 +81,7 @@ def held_to(game: Game, budget: int, masks: bool = True) -> Iterator[int]:
 
 def _probe(game: Game) -> None:
     if game.probing_calls is None:
-        found = game.recall("probes", lambda: _probes(game))
+        found = game.cached("probes", lambda: _probes(game))
         game.probing_calls = int(found["calls"])
         game.noise = float(found["noise"])
 

@@ -34,8 +34,8 @@ class Rules:
     Attributes:
         by: "words", "signals" or "fields".
         relevance: grades by document id, in place of the ranker's own scores. Unjudged means 0.
-        contenders: each two of so many best documents get a duel, which says why one is above the other.
-        included: ids of documents that are shown and get duels, however deep they lie.
+        contenders: each two of so many best documents get pairwise values, which say why one is above the other.
+        included: ids of documents that are shown and get pairwise values, however deep they lie.
     """
 
     analyzer: Analyzer = words

@@ -96,15 +96,15 @@ class Game:
         payoffs = [self.payoff.of_scores(scores) for scores in scores_by_world]
         return sum(payoffs, np.zeros(())) / len(payoffs)
 
-    def recall(self, name: str, compute: Callable[[], Arrays]) -> Arrays:
+    def cached(self, name: str, compute: Callable[[], Arrays]) -> Arrays:
         """Work that calls the ranker goes through here, so that explainers can share it."""
-        return compute() if self.memory is None else self.memory.recall(name, compute, lambda: self.calls)
+        return compute() if self.memory is None else self.memory.cached(name, compute, lambda: self.calls)
 
     @cached_property
     def empty_scores(self) -> np.ndarray:
         """By world and document."""
         nothing = np.zeros((1, self.instance.n_features), bool)
-        return self.recall("empty", lambda: {"scores": self.scores(nothing)[:, 0]})["scores"]
+        return self.cached("empty", lambda: {"scores": self.scores(nothing)[:, 0]})["scores"]
 
     @cached_property
     def empty_payoff(self) -> np.ndarray:

@@ -19,7 +19,7 @@ class Memory:
     borrowed_calls: int = 0
     borrowed_seconds: float = 0.0
 
-    def recall(self, name: str, compute: Callable[[], Arrays], count_calls: Callable[[], int]) -> Arrays:
+    def cached(self, name: str, compute: Callable[[], Arrays], count_calls: Callable[[], int]) -> Arrays:
         key = f"{self.prefix}/{name}"
         if f"{key}/cost" in self.computed:
             return _parts(self.computed, key)

@@ -13,7 +13,7 @@ _NOBODY = np.zeros(0, np.int64)
 
 
 class Payoff:
-    """Columns: the GREM, tau, each document's discount, then the sign of each duel between two contenders."""
+    """Columns: the GREM, tau, each document's discount, then the sign of the gap between each two contenders."""
 
     def __init__(
         self, unmasked: np.ndarray, gains: np.ndarray, discounts: np.ndarray, contenders: np.ndarray = _NOBODY
@@ -22,16 +22,16 @@ class Payoff:
         self.gains = gains
         self.discounts = discounts
         self.contenders = contenders
-        self.duels = self.contenders[np.column_stack(np.triu_indices(len(self.contenders), 1))]
+        self.pairs = self.contenders[np.column_stack(np.triu_indices(len(self.contenders), 1))]
         self.document_columns = slice(_FIRST_DOCUMENT, _FIRST_DOCUMENT + len(unmasked))
-        self.duel_columns = slice(self.document_columns.stop, None)
-        self.width = self.document_columns.stop + len(self.duels)
+        self.pair_columns = slice(self.document_columns.stop, None)
+        self.width = self.document_columns.stop + len(self.pairs)
 
     def of_scores(self, scores: np.ndarray) -> np.ndarray:
         """Payoffs by row of scores and column."""
         discounts = document_discounts(scores, self.discounts)
-        duels = np.sign(scores[:, self.duels[:, 0]] - scores[:, self.duels[:, 1]])
-        return np.column_stack([discounts @ self.gains, tau(scores, self.unmasked), discounts, duels])
+        pairwise = np.sign(scores[:, self.pairs[:, 0]] - scores[:, self.pairs[:, 1]])
+        return np.column_stack([discounts @ self.gains, tau(scores, self.unmasked), discounts, pairwise])
 
     @cached_property
     def _fixed_arguments(self) -> tuple[np.ndarray, ...]:
@@ -39,9 +39,9 @@ class Payoff:
         seats = len(self.contenders)
         seat_of = np.full(len(self.unmasked), -1)
         seat_of[self.contenders] = np.arange(seats)
-        duel_column = np.zeros((seats, seats), np.int64)
-        duel_column[np.triu_indices(seats, 1)] = np.arange(self.document_columns.stop, self.width)
-        return cumulative(self.discounts), self.unmasked, self.contenders, seat_of, duel_column + duel_column.T
+        pair_column = np.zeros((seats, seats), np.int64)
+        pair_column[np.triu_indices(seats, 1)] = np.arange(self.document_columns.stop, self.width)
+        return cumulative(self.discounts), self.unmasked, self.contenders, seat_of, pair_column + pair_column.T
 
     def along_walks(self, instance: Instance, orders: np.ndarray, empty: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """By feature and column, the marginal contributions summed over walks.
@@ -75,7 +75,7 @@ def _accumulate(
     unmasked: np.ndarray,
     contenders: np.ndarray,
     seat_of: np.ndarray,
-    duel_column: np.ndarray,
+    pair_column: np.ndarray,
 ) -> None:
     k = len(empty)
     above, tied, discount = np.empty(k, np.int64), np.empty(k, np.int64), np.empty(k)
@@ -109,7 +109,7 @@ def _accumulate(
                     for seat in range(len(contenders)):
                         rival = scores[contenders[seat]]
                         swing = compare(new, rival) - compare(old, rival)
-                        totals[term, duel_column[seat_of[d], seat]] += swing * compare(seat, seat_of[d])
+                        totals[term, pair_column[seat_of[d], seat]] += swing * compare(seat, seat_of[d])
             if reordered:
                 for d in range(k):
                     now = shared_discount(cumulative, above[d], tied[d])

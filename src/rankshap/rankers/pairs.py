@@ -14,7 +14,8 @@ from rankshap.features.masking import MaskableTexts, Pieces
 from rankshap.rankers.base import Pair, Ranker, Traits, checked_scores
 from rankshap.rankers.scorers import PairScorer, Scorer, batches
 from rankshap.rankers.store.instances import shelf_of_instance
-from rankshap.rankers.store.shelf import Shelf, digest
+from rankshap.rankers.store.shelf import Shelf
+from rankshap.storage import digest
 
 _PAIRS_BETWEEN_WRITES = 256
 

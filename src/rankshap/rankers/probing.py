@@ -17,7 +17,7 @@ from rankshap.rankers.lists import ListRanker
 from rankshap.rankers.pairs import CachingScorer, PairRanker
 from rankshap.rankers.scorers import Scorer
 from rankshap.rankers.store.lists import StoringListScorer
-from rankshap.rankers.store.shelf import digest
+from rankshap.storage import digest
 
 _MOST_PROBED_DOCUMENTS = 12
 _MASKED_COMPANIONS = 4

@@ -30,7 +30,7 @@ def numbers_of(game: Game, attribution: Attribution, doc_ids: list[DocId]) -> di
     numbers = labelled(instance.terms, doc_ids, instance.words, scores, attribution.values, errors, by_document)
     if instance.unit == "signal":
         numbers["signals"] = pd.DataFrame(instance.values[rows], numbers["scores"].index, instance.terms)
-    return {**numbers, "duels": _duels(game, attribution, dict(zip(rows, doc_ids))), "ranker_calls": game.calls}
+    return {**numbers, "pairwise": _pairwise(game, attribution, dict(zip(rows, doc_ids))), "ranker_calls": game.calls}
 
 
 def _shortened(values: np.ndarray) -> np.ndarray:
@@ -39,25 +39,25 @@ def _shortened(values: np.ndarray) -> np.ndarray:
     return np.ldexp(np.round(np.ldexp(fractions, _BITS_OF_A_LARGE_TABLE)), exponents - _BITS_OF_A_LARGE_TABLE)
 
 
-def _duels(
+def _pairwise(
     game: Game, attribution: Attribution, id_at: dict[int, DocId]
 ) -> dict[tuple[DocId, DocId], dict[str, tuple[float, float]]]:
     instance, payoff, estimate = game.instance, game.payoff, attribution.estimate
     if estimate is None or estimate.estimator == "none":
         return {}
-    duels = {}
-    values = estimate.values[:, payoff.duel_columns].T
-    errors = estimate.errors[:, payoff.duel_columns].T
+    pairwise = {}
+    values = estimate.values[:, payoff.pair_columns].T
+    errors = estimate.errors[:, payoff.pair_columns].T
     holds = np.zeros((instance.n_documents, instance.n_features), bool)
     holds[instance.entry_documents, instance.entry_terms] = True
-    matters = holds[payoff.duels].any(1)
+    matters = holds[payoff.pairs].any(1)
     if not isinstance(game.worlds[0], PairScorer):  # the other documents' words can swap these two as well
         matters |= values != 0
     terms = np.array(instance.terms, dtype=object)
-    for (first, second), kept, value, error in zip(payoff.duels.tolist(), matters, values, errors):
+    for (first, second), kept, value, error in zip(payoff.pairs.tolist(), matters, values, errors):
         cells = zip(value[kept].tolist(), error[kept].tolist())
-        duels[id_at[first], id_at[second]] = dict(zip(terms[kept].tolist(), cells))
-    return duels
+        pairwise[id_at[first], id_at[second]] = dict(zip(terms[kept].tolist(), cells))
+    return pairwise
 
 
 def texts_of(game: Game, listed: Shortlist, ranker: Ranker, mask_query: bool) -> dict[str, Any]:

@@ -28,7 +28,7 @@ class Result:
     provenance: dict[str, Any]
     query_spans: list[Span] = field(default_factory=list)
     spans: dict[DocId, list[Span]] = field(default_factory=dict)
-    duels: dict[tuple[DocId, DocId], dict[str, tuple[float, float]]] = field(default_factory=dict)
+    pairwise: dict[tuple[DocId, DocId], dict[str, tuple[float, float]]] = field(default_factory=dict)
     cut_documents: list[DocId] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     ranks: dict[DocId, int] = field(default_factory=dict)  # among all the candidates, if only some are explained
@@ -59,11 +59,11 @@ class Result:
         frame = self._table(self.by_document[doc_id]).rename(columns={"attribution": "lift"})
         return frame.assign(in_document=frame.index.isin([term for _, _, term in self.spans.get(doc_id, [])]))
 
-    def stored_duel(self, first: DocId, second: DocId) -> pd.DataFrame | None:
+    def stored_pairwise(self, first: DocId, second: DocId) -> pd.DataFrame | None:
         for pair, sign in [((first, second), 1), ((second, first), -1)]:
-            if pair in self.duels:
+            if pair in self.pairwise:
                 cells = pd.DataFrame.from_dict(
-                    self.duels[pair], orient="index", columns=["value", "error"], dtype=float
+                    self.pairwise[pair], orient="index", columns=["value", "error"], dtype=float
                 )
                 return self._table(sign * cells["value"], cells["error"])
         return None

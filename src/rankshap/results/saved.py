@@ -73,9 +73,9 @@ def to_json(result: Result) -> str:
         }
         for (doc_id, text), score in zip(result.documents.items(), result.scores)
     ]
-    duels = [
+    pairwise = [
         {"pair": pair, "terms": [number_of[term] for term in cells], "values_and_errors": _numbers([*cells.values()])}
-        for pair, cells in result.duels.items()
+        for pair, cells in result.pairwise.items()
     ]
     content = {
         "format": FORMAT,
@@ -91,7 +91,7 @@ def to_json(result: Result) -> str:
         "query_spans": numbered(result.query_spans),
         "documents": documents,
         "lifts": _packed(result.by_document.to_numpy().T),
-        "duels": duels,
+        "duels": pairwise,
         "signals": {name: _numbers(scores) for name, scores in result.signals.items()},
     }
     return json.dumps(content, separators=(",", ":"), allow_nan=False) + "\n"
@@ -114,7 +114,7 @@ def _fields(content: dict[str, Any]) -> dict[str, Any]:
     def named(spans: list[list[int]]) -> list[tuple[int, int, str]]:
         return [(start, end, terms[number]) for start, end, number in spans]
 
-    def duel(stored: dict[str, Any]) -> dict[str, tuple[float, ...]]:
+    def cells_of(stored: dict[str, Any]) -> dict[str, tuple[float, ...]]:
         cells = np.array(stored["values_and_errors"], dtype=float).tolist()
         return {terms[number]: tuple(cell) for number, cell in zip(stored["terms"], cells, strict=True)}
 
@@ -134,7 +134,7 @@ def _fields(content: dict[str, Any]) -> dict[str, Any]:
         },
         "query_spans": named(content["query_spans"]),
         "spans": {document["id"]: named(document["spans"]) for document in documents},
-        "duels": {tuple(stored["pair"]): duel(stored) for stored in content["duels"]},
+        "pairwise": {tuple(stored["pair"]): cells_of(stored) for stored in content["duels"]},
         "cut_documents": [document["id"] for document in documents if document["cut"]],
         "ranks": {document["id"]: document["rank"] for document in documents if document.get("rank")},
         "signals": pd.DataFrame(signals, pd.Index(doc_ids, name="doc_id"), dtype=float) if signals else pd.DataFrame(),

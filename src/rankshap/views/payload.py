@@ -125,9 +125,9 @@ def _short(value: float) -> float | None:
     return None if np.isnan(value) else float(f"{value:.{_DIGITS}g}")
 
 
-def _cells(duel: Mapping[str, tuple[float, float]]) -> list[list[Any]]:
+def _cells(pairwise: Mapping[str, tuple[float, float]]) -> list[list[Any]]:
     """The largest values of a pair: term, value and margin of error."""
-    largest = sorted(duel.items(), key=lambda cell: -abs(cell[1][0]))[:_CELLS_OF_A_PAIR]
+    largest = sorted(pairwise.items(), key=lambda cell: -abs(cell[1][0]))[:_CELLS_OF_A_PAIR]
     return [[term, _short(value), _short(Z_95 * error)] for term, (value, error) in largest if value]
 
 
@@ -139,7 +139,7 @@ class _View:
         self.signals = signals.rename(index=str)
         self.number_of = {term: number for number, term in enumerate(result.attributions.index)}
         size = len(result.documents)
-        self.has_every_pair = len(result.duels) == size * (size - 1) // 2
+        self.has_every_pair = len(result.pairwise) == size * (size - 1) // 2
 
     def build(self) -> Payload:
         result = self.result
@@ -167,8 +167,8 @@ class _View:
             "query": self._pieces(marked_pieces(result.query, result.query_spans)),
             "documents": [self._document(doc_id, place, scores[place]) for place, doc_id in enumerate(order)],
             "pairs": [
-                {"first": str(first), "second": str(second), "cells": _cells(duel)}
-                for (first, second), duel in result.duels.items()
+                {"first": str(first), "second": str(second), "cells": _cells(pairwise)}
+                for (first, second), pairwise in result.pairwise.items()
             ],
         }
 

@@ -81,11 +81,11 @@ def _with_pairs(listed: Result, by: str, tables: _Tables) -> Result:
     numbers = labelled(
         [*words], [*listed.documents], [*words.values()], listed.scores.to_numpy(), np.nan, np.nan, np.nan
     )
-    duels: dict[tuple[DocId, DocId], dict[str, tuple[float, float]]] = {
+    pairwise: dict[tuple[DocId, DocId], dict[str, tuple[float, float]]] = {
         pair: dict(zip(table.index, zip(table["attribution"], table["standard_error"])))
         for pair, table in tables.items()
     }
-    return replace(listed, **numbers, duels=duels, provenance={**listed.provenance, "by": by})
+    return replace(listed, **numbers, pairwise=pairwise, provenance={**listed.provenance, "by": by})
 
 
 def _field_spans(document: str, fields: Collection[str]) -> list[tuple[int, int, str]]:

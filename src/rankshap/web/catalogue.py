@@ -14,7 +14,7 @@ from rankshap.datasets.trec import Hit, Qrels
 from rankshap.diagnosis.result import Diagnosis
 from rankshap.errors import InputError
 from rankshap.limits import LIMITS, check_limit
-from rankshap.rankers.store.shelf import digest
+from rankshap.storage import digest
 from rankshap.web.questions import Listing, Paste
 from rankshap.web.recent import Recent
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from rankshap.rankers.store.shelf import digest
+from rankshap.storage import digest
 
 LIMITS = {
     "bytes in a request": 8_000_000,

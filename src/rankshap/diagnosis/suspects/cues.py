@@ -15,7 +15,7 @@ from rankshap.edits.edit import Edit, Replacement, field_texts
 from rankshap.edits.texts import without_extents
 from rankshap.features.analyzers import STOP_WORDS, Span, porter, words, written_form
 from rankshap.features.documents import Document
-from rankshap.rankers.store.shelf import digest
+from rankshap.storage import digest
 
 STOP_TERMS = frozenset(map(porter, STOP_WORDS))
 _SEEDS = 60

@@ -25,8 +25,8 @@ from rankshap.rankers.maxp import MaxP
 from rankshap.rankers.probing import OpaqueRanker
 from rankshap.rankers.scorers import Scorer
 from rankshap.rankers.stacks.stack import Stack
-from rankshap.rankers.store.shelf import digest
 from rankshap.registry import choose
+from rankshap.storage import digest
 
 KEY_VARIABLE = "RANKSHAP_API_KEY"
 _CHARACTERS_FOR_A_LIST_MODEL = 8000  # about the 2,048 tokens of a document that Jina's v3 reads

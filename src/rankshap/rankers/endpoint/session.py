@@ -10,7 +10,8 @@ from rankshap.rankers.agreement import differ
 from rankshap.rankers.base import Pair
 from rankshap.rankers.endpoint.protocols import Answer, Request, TooLong
 from rankshap.rankers.endpoint.service import Service
-from rankshap.rankers.store.shelf import Shelf, digest
+from rankshap.rankers.store.shelf import Shelf
+from rankshap.storage import digest
 
 _SHORT_TEXT = 100  # characters
 _REFUSED = -1e-300  # begins a stored refusal; no score is this
@@ -84,7 +85,7 @@ class Session:
         """Each from memory, the store or the service."""
         keys = list(map(self._key, requests))
         self.needed.update(keys)
-        self._recall(keys)
+        self._load_stored(keys)
         missing = {request: key for request, key in zip(requests, keys) if key not in self._known}
         self.service.ask(list(missing), lambda request, answer: self._keep({missing[request]: _as_numbers(answer)}))
         return [_as_answer(self._known[key]) for key in keys]
@@ -112,7 +113,7 @@ class Session:
     def score_pairs(self, pairs: Sequence[Pair]) -> np.ndarray:
         """For a pointwise service: pairs that share a query share requests, and each score is stored on its own."""
         keys = [digest(pair) for pair in pairs]
-        self._recall(keys)
+        self._load_stored(keys)
         texts_of = defaultdict(list)
         for query, text in dict.fromkeys(pair for pair, key in zip(pairs, keys) if key not in self._known):
             texts_of[query].append(text)
@@ -125,7 +126,7 @@ class Session:
         scores = self._accepted(answer)[:, None]
         return {digest((request.query, text)): score for text, score in zip(request.texts, scores)}
 
-    def _recall(self, keys: Sequence[bytes]) -> None:
+    def _load_stored(self, keys: Sequence[bytes]) -> None:
         if self._shelf and (unknown := [key for key in keys if key not in self._known]):
             self._known.update(self._shelf.get(unknown))
 

@@ -22,8 +22,7 @@ from rankshap import __version__, progress
 from rankshap.rankers.neural import hub
 from rankshap.rankers.neural.facts import Facts
 from rankshap.rankers.neural.onnx_runtime import FILES
-from rankshap.rankers.store.shelf import digest
-from rankshap.storage import cache_folder, write_text
+from rankshap.storage import cache_folder, digest, write_text
 
 if TYPE_CHECKING:
     from rankshap.rankers.neural.networks import Network

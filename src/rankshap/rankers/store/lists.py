@@ -14,7 +14,8 @@ from rankshap.rankers.base import Ranker
 from rankshap.rankers.lists import ListRanker, ListScorer
 from rankshap.rankers.scorers import Scorer
 from rankshap.rankers.store.instances import shelf_of_instance
-from rankshap.rankers.store.shelf import Shelf, digest
+from rankshap.rankers.store.shelf import Shelf
+from rankshap.storage import digest
 
 if TYPE_CHECKING:
     from rankshap.rankers.lexical.bm25 import Index

@@ -4,8 +4,6 @@ Scores lie on shelves, one for each ranker and unmasked list. A shelf is trusted
 unmasked scores that it was opened with, and the shelves that were used longest ago make room for new ones.
 """
 
-import hashlib
-import json
 import os
 import sqlite3
 import time
@@ -18,7 +16,7 @@ import numpy as np
 
 from rankshap.errors import InputError
 from rankshap.rankers.agreement import differ
-from rankshap.storage import cache_folder
+from rankshap.storage import cache_folder, digest
 
 SIZE_VARIABLE = "RANKSHAP_STORE_MB"
 _DEFAULT_MEGABYTES = 1000
@@ -30,12 +28,6 @@ _TABLES = (
     "CREATE TABLE IF NOT EXISTS shelves (name BLOB PRIMARY KEY, ranker BLOB, unmasked BLOB, used REAL)",
     "CREATE TABLE IF NOT EXISTS scores (shelf BLOB, key BLOB, value BLOB, PRIMARY KEY (shelf, key)) WITHOUT ROWID",
 )
-
-
-def digest(*parts: object) -> bytes:
-    """The same in every process, which `hash` is not."""
-    written = json.dumps(parts, default=lambda part: part.hex() if isinstance(part, bytes) else str(part))
-    return hashlib.blake2b(written.encode(), digest_size=16).digest()
 
 
 def store_path() -> Path:

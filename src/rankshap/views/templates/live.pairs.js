@@ -118,11 +118,11 @@ function drawPairControls() {
   const {pair} = workbench.state;
   if (swapping && swapping.key !== pairKey("", pair)) clearSwaps();
   byId("swap").disabled = !list || pair[0] === pair[1] || !pair.every(id => list.fields.has(id));
-  if (!workbench.view.isExplained && pair.length) byId("duel-note").textContent = isBusy() ? "Asking the ranker…" : byId("activity").textContent;
+  if (!workbench.view.isExplained && pair.length) byId("pairwise-note").textContent = isBusy() ? "Asking the ranker…" : byId("activity").textContent;
 }
 
 byId("documents").after(byId("others"));
-byId("duel-title").before(byId("swapping"));
+byId("pairwise-title").before(byId("swapping"));
 byId("others").addEventListener("toggle", drawOthers);
 byId("swap").addEventListener("click", findSwaps);
 document.addEventListener("workbench:pair", answerPair);

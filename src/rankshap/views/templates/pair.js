@@ -85,11 +85,11 @@ function drawPair() {
   }
   const {cells, meaning = "", note = ""} = one === other ? {cells: []} : pairAnswer(one, other);
   const title = one === other ? "Choose two different documents." : standing(one, other);
-  if (byId("duel-title").textContent !== `${title} ${meaning}`) {  // or a screen reader would say it again
-    byId("duel-title").replaceChildren(element("b", "", title), " ", element("span", "soft", meaning));
+  if (byId("pairwise-title").textContent !== `${title} ${meaning}`) {  // or a screen reader would say it again
+    byId("pairwise-title").replaceChildren(element("b", "", title), " ", element("span", "soft", meaning));
   }
-  byId("duel-note").textContent = note;
-  drawBars(byId("duel"), view.bars(cells));
+  byId("pairwise-note").textContent = note;
+  drawBars(byId("pairwise"), view.bars(cells));
   byId("two").replaceChildren(...pairSides([one, other], cells));
 }
 

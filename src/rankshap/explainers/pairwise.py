@@ -26,21 +26,21 @@ class _Two(PairScorer):
         return self._whole.score(self._documents[documents], widened, draft)
 
 
-def duel_budget(whole: Game) -> int:
+def pair_budget(whole: Game) -> int:
     """The default. Two documents that are scored alone learn nothing from the others, so each needs more calls."""
     usual = default_budget(whole, "auto", None)
     is_alone = isinstance(whole.worlds[0], PairScorer) and whole.instance.unit == "word" and not whole.cheap
     return PAIR_BUDGET if is_alone else usual
 
 
-def duel(whole: Game, first: int, second: int, budget: int, seed: int) -> tuple[pd.Series, pd.Series]:
+def pairwise_values(whole: Game, first: int, second: int, budget: int, seed: int) -> tuple[pd.Series, pd.Series]:
     """By term, the values and errors of the game that is 1 with `first` above, -1 with it below, and 0 in a tie."""
     pair = np.array([first, second])
     with held_to(whole, budget) as left:
         pair_scorers = [world for world in whole.worlds if isinstance(world, PairScorer)]
         game = _of_two(whole, pair_scorers, pair) if pair_scorers else _of_all(whole, pair)
         found = estimate(game, "auto", left, seed)
-    column = GREM_COLUMN if pair_scorers else game.payoff.duel_columns.start
+    column = GREM_COLUMN if pair_scorers else game.payoff.pair_columns.start
     terms = game.instance.terms
     return pd.Series(found.values[:, column], terms), pd.Series(found.errors[:, column], terms)
 
