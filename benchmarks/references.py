@@ -27,7 +27,7 @@ def walked(game: Game, walks: int) -> tuple[np.ndarray, np.ndarray]:
     moments = Moments()
     for _ in range(REPLICATES):
         orders = antithetic_orders(game.instance.n_features, walks // (2 * REPLICATES), rng)
-        moments.add(mean_contributions(game, game.worlds[0], game.empty_scores[0], orders)[:, GREM_COLUMN])
+        moments.add(mean_contributions(game, game.scorer, game.empty_scores[0], orders)[:, GREM_COLUMN])
     return moments.mean, np.sqrt(moments.variance / REPLICATES)
 
 

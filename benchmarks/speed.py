@@ -40,7 +40,7 @@ def shap_seconds(case: Case, data: Path, timed_pairs: int) -> float:
             return game.payoffs(coalitions)[:, GREM_COLUMN]
         sample = rng.permutation(coalitions)[: timed_pairs // case.size]
         started = time.perf_counter()
-        plain_ranker(case.ranker)(game.worlds[0].pairs(*instance.coalition_masks(sample)))
+        plain_ranker(case.ranker)(game.scorer.pairs(*instance.coalition_masks(sample)))
         unscored_seconds.append((time.perf_counter() - started) * (len(coalitions) / len(sample) - 1))
         return rng.random(len(coalitions))  # shap takes as long whatever the values are
 

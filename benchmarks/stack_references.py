@@ -122,7 +122,7 @@ def walked(game: Game, arrivals: np.ndarray, coalitions: np.ndarray) -> np.ndarr
     changed = np.ones(masks.shape[:2], bool)
     changed[1:] = (masks[1:] != masks[:-1]).any(2)
     scores = np.zeros(changed.shape)
-    scores[changed] = game.worlds[0].score(documents[changed.ravel()], masks[changed])
+    scores[changed] = game.scorer.score(documents[changed.ravel()], masks[changed])
     latest = np.maximum.accumulate(changed * np.arange(len(changed))[:, None])
     return np.take_along_axis(scores, latest, axis=0)
 

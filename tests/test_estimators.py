@@ -209,7 +209,7 @@ def test_the_surrogate_networks_gradient_matches_finite_differences():
 
     query, documents = random_instance(0)
     game = text_game(query, dict(zip("abcd", documents)), make_ranker(tangled))
-    evidence = Evidence(game, game.worlds[0].probed(game.instance), 40, 0)
+    evidence = Evidence(game, game.scorer.probed(game.instance), 40, 0)
     examples, rng = evidence.examples, np.random.default_rng(0)
     (flat, weights), (flat_gradient, gradient) = (new_weights(evidence.instance, 4) for _ in range(2))
     flat[:] = rng.normal(0, 0.5, len(flat))

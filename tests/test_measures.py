@@ -143,7 +143,7 @@ def test_all_explainers_and_seeds_share_masks_that_are_played_once():
     second.memory = Memory(first.memory.computed)
     values = np.arange(first.instance.n_features, dtype=float)
     assert evaluate(Trial(second, values, seed=5), ["prediction"]) == evaluate(Trial(first, values), ["prediction"])
-    assert first.worlds[0].calls == 10 + 3000 and second.worlds[0].calls == 10
+    assert first.scorer.calls == 10 + 3000 and second.scorer.calls == 10
 
 
 def test_an_area_is_the_mean_height_of_its_curve(small):

@@ -65,7 +65,7 @@ def masked_pairs(ranker, query=QUERY, texts=TEXTS):
     """The texts as the game masks them, from all words down to none, and the scores that the game gets."""
     game = text_game(query, {str(number): text for number, text in enumerate(texts)}, ranker)
     coalitions = np.random.default_rng(0).random((4, game.instance.n_features)) < np.array([[1], [0.7], [0.3], [0]])
-    return game.worlds[0].pairs(*game.instance.coalition_masks(coalitions)), game.scores(coalitions).ravel()
+    return game.scorer.pairs(*game.instance.coalition_masks(coalitions)), game.scores(coalitions).ravel()
 
 
 def assert_close(scores, expected):

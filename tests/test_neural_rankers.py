@@ -26,7 +26,7 @@ def masked_pairs(ranker, texts=TEXTS, count=6):
     """Random masked pairs, and their scores through the fast path."""
     game = text_game(QUERY, {str(i): text for i, text in enumerate(texts)}, ranker)
     coalitions = np.random.default_rng(0).random((count, game.instance.n_features)) < np.linspace(0, 1, count)[:, None]
-    return game.worlds[0].pairs(*game.instance.coalition_masks(coalitions)), game.scores(coalitions).ravel()
+    return game.scorer.pairs(*game.instance.coalition_masks(coalitions)), game.scores(coalitions).ravel()
 
 
 def test_cross_encoder_scores_equal_sentence_transformers(tinybert):

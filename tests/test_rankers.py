@@ -32,7 +32,7 @@ def test_vectorised_bm25_equals_scoring_the_masked_text(query_id, analyzer, mask
     query, documents = rankshap.example(query_id)
     ranker, rng = BM25(documents), np.random.default_rng(query_id)
     game = text_game(query, documents, ranker, make_analyzer(analyzer), mask_query)
-    instance, fast = game.instance, game.worlds[0]
+    instance, fast = game.instance, game.scorer
     plain = CachingScorer(ranker, instance.query_pieces, instance.pieces)
     coalitions, orders = rng.random((20, instance.n_features)) < 0.6, antithetic_orders(instance.n_features, 1, rng)
     assert type(fast).__name__ == "MaskedBM25"

@@ -148,7 +148,7 @@ def explain_features(
         query="",
         documents=dict.fromkeys(doc_ids, ""),
         spans={doc_id: [] for doc_id in doc_ids},
-        provenance={**provenance, "ranker": built.describe(), "background_rows": len(game.worlds)},
+        provenance={**provenance, "ranker": built.describe(), "background_rows": len(game.scorers)},
         notes=list(attribution.notes),
     )
     return explanation.attached(game)

@@ -36,7 +36,7 @@ def auto(game: Game, budget: int, seed: int) -> Estimate:
 def _route(game: Game, budget: int) -> Estimator:
     """It depends on the budget, the sizes and the kind of ranker, so a seed gives one answer."""
     instance = game.instance
-    if not game.worlds[0].by_pair:
+    if not game.scorer.by_pair:
         # With few features, unbiased regression is about as good as a surrogate that sees only orders.
         return kernel if instance.unit != "word" or budget >= instance.n_features**2 else _find("surrogate")
     fewest_pairs = _FEWEST_PAIRS if budget <= _LARGEST_QUICK_FIT else 1
@@ -54,7 +54,7 @@ def _from_cache(game: Game, budget: int, seed: int) -> Estimate:
 
 
 def _caches(game: Game) -> bool:
-    return all(part.caches for part in game.worlds[0].metered())
+    return all(part.caches for part in game.scorer.metered())
 
 
 def can_be_refined(game: Game, estimator: str, budget: int) -> bool:
@@ -62,7 +62,7 @@ def can_be_refined(game: Game, estimator: str, budget: int) -> bool:
     if is_exact_within(game.instance.n_features, budget) or budget > LARGEST_TRAINING_BUDGET:
         return False
     run = _route(game, budget) if estimator == "auto" else _find(estimator)
-    return run is _find("surrogate") and game.worlds[0].by_pair and _caches(game)
+    return run is _find("surrogate") and game.scorer.by_pair and _caches(game)
 
 
 def _find(estimator: str) -> Estimator:
@@ -109,5 +109,5 @@ def _least_useful_budget(game: Game, estimator: str, budget: int) -> int:
     if estimator == "kernel":
         return _EQUATIONS_PER_FEATURE_IN_FIRST_TRY * game.instance.n_features
     if estimator == "permutation" or (estimator == "auto" and game.cheap):
-        return _WALKS_IN_FIRST_TRY * (game.instance.width if game.worlds[0].by_pair else game.instance.n_features)
+        return _WALKS_IN_FIRST_TRY * (game.instance.width if game.scorer.by_pair else game.instance.n_features)
     return 0

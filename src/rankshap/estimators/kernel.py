@@ -26,7 +26,7 @@ class KernelSample(NamedTuple):
 
 class ScoredSample(NamedTuple):
     sample: KernelSample
-    scores: np.ndarray  # by world, coalition and document
+    scores: np.ndarray  # by background, coalition and document
     pointwise: bool  # whether a document's score depends on its own pair alone
 
 

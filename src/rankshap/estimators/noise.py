@@ -31,7 +31,7 @@ def with_noise_in_errors(game: Game, found: Estimate, run: Callable[[Game], Esti
     squares = np.zeros_like(found.values)
     for _ in range(_DRAWS):
         payoff = game.payoff_of(rng.normal(game.payoff.unmasked, game.noise))
-        noisier = variant(game, game.instance, [_Noisier(world, game.noise, rng) for world in game.worlds], payoff)
+        noisier = variant(game, game.instance, [_Noisier(scorer, game.noise, rng) for scorer in game.scorers], payoff)
         squares += (run(noisier).values - found.values) ** 2
     # Noise also smooths the game, which shrinks every value alike, so each takes a share of the mean shift too.
     variance = (squares + squares.mean(0)) / _DRAWS

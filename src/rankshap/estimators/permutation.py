@@ -21,7 +21,7 @@ _BORROWED_PAIRS = 4
 
 def pairs_per_walk(game: Game) -> int:
     instance = game.instance
-    return len(instance.entry_terms) if game.worlds[0].by_pair else instance.n_features * instance.n_documents
+    return len(instance.entry_terms) if game.scorer.by_pair else instance.n_features * instance.n_documents
 
 
 def affordable_pairs(game: Game, budget: int) -> int:
@@ -40,7 +40,7 @@ def antithetic_orders(n_features: int, pairs: int, rng: np.random.Generator) -> 
 def mean_contributions(game: Game, scorer: Walker, empty: np.ndarray, orders: np.ndarray) -> np.ndarray:
     """By feature and payoff column, the mean marginal contribution along these walks."""
     instance = game.instance
-    if isinstance(game.worlds[0], PairScorer):
+    if isinstance(game.scorer, PairScorer):
         at_once = max(1, _STEPS_AT_ONCE // len(instance.entry_terms))
     else:
         at_once = max(1, _LIST_CELLS_AT_ONCE // (instance.n_features * instance.n_documents))
@@ -52,9 +52,9 @@ def mean_contributions(game: Game, scorer: Walker, empty: np.ndarray, orders: np
     return total / len(orders)
 
 
-def replicate_sizes(pairs: int, worlds: int = 1) -> tuple[int, int]:
+def replicate_sizes(pairs: int, scorers: int = 1) -> tuple[int, int]:
     """Split the pairs into equal replicates, whose spread gives the errors: (replicates, pairs in each)."""
-    each = max(pairs // max(_REPLICATES // worlds, 1), 1)
+    each = max(pairs // max(_REPLICATES // scorers, 1), 1)
     return pairs // each, each
 
 
@@ -70,16 +70,16 @@ def permutation(game: Game, budget: int, seed: int) -> Estimate:
 
 def pairs_within_the_rules_time(game: Game) -> int:
     """A stack's rule can be slower than its signals: a Python function takes a thousand times as long as fusion."""
-    lists = _SECONDS_FOR_A_RULE * game.worlds[0].lists_per_second
+    lists = _SECONDS_FOR_A_RULE * game.scorer.lists_per_second
     return max(int(min(lists / (2 * game.instance.n_features), sys.maxsize)), _FEWEST_PAIRS_FOR_A_RULE)
 
 
 def walks(game: Game, pairs: int, seed: int) -> Estimate:
     instance, rng, moments = game.instance, np.random.default_rng(seed), Moments()
-    replicates, each = replicate_sizes(pairs, len(game.worlds))
-    for world, empty in zip(game.worlds, game.empty_scores):
+    replicates, each = replicate_sizes(pairs, len(game.scorers))
+    for scorer, empty in zip(game.scorers, game.empty_scores):
         for _ in range(replicates):
-            moments.add(mean_contributions(game, world, empty, antithetic_orders(instance.n_features, each, rng)))
+            moments.add(mean_contributions(game, scorer, empty, antithetic_orders(instance.n_features, each, rng)))
     few = f"The errors rest on only {moments.count} pairs of walks and are a rough guide."
     notes = (few,) if moments.count < 16 else ()
     return Estimate(moments.mean, _standard_errors(moments, moments.count * each), "permutation", notes)

@@ -29,7 +29,7 @@ class Purse:
 
     def __init__(self, game: Game, budget: int) -> None:
         instance = game.instance
-        scorer = game.worlds[0]
+        scorer = game.scorer
         self.left = (budget - 1) * instance.n_documents
         self.pointwise = isinstance(scorer, PairScorer)
         self._game = game
@@ -40,7 +40,7 @@ class Purse:
         everything = np.ones((1, instance.n_features), bool)
         self._paid = self._keys(everything, self._priced_by_pair)[0]
         self._known = self._keys(everything, self.pointwise)[0]
-        self._known_scores = np.tile(game.payoff.unmasked, (len(game.worlds), 1))
+        self._known_scores = np.tile(game.payoff.unmasked, (len(game.scorers), 1))
 
     def prices(self, coalitions: np.ndarray) -> np.ndarray:
         """What each coalition would cost after those before it, in pairs."""
@@ -63,7 +63,7 @@ class Purse:
         return best
 
     def scores(self, coalitions: np.ndarray) -> np.ndarray:
-        """By world, coalition and document."""
+        """By background, coalition and document."""
         keys = self._keys(coalitions, self.pointwise)
         is_new = _first_seen(keys, self._known)
         priced = keys if self.pointwise else self._keys(coalitions, self._priced_by_pair)
@@ -71,22 +71,22 @@ class Purse:
         self.left -= len(bought)
         self._paid = np.concatenate([self._paid, bought])
         if is_new.any():
-            fresh = np.stack([self._ask(world, coalitions, is_new) for world in self._game.worlds])
+            fresh = np.stack([self._ask(scorer, coalitions, is_new) for scorer in self._game.scorers])
             self._known = np.concatenate([self._known, keys[is_new]])
             self._known_scores = np.hstack([self._known_scores, fresh])
         return self._known_scores[:, pd.Index(self._known).get_indexer(keys.ravel()).reshape(keys.shape)]
 
-    def _ask(self, world: Scorer, coalitions: np.ndarray, is_new: np.ndarray) -> np.ndarray:
+    def _ask(self, scorer: Scorer, coalitions: np.ndarray, is_new: np.ndarray) -> np.ndarray:
         instance = self._game.instance
-        if not isinstance(world, PairScorer):
-            return world.score_coalitions(instance, coalitions[is_new[:, 0]]).ravel()
+        if not isinstance(scorer, PairScorer):
+            return scorer.score_coalitions(instance, coalitions[is_new[:, 0]]).ravel()
         rows, documents = np.divmod(np.flatnonzero(is_new), instance.n_documents)
         scores = []
         for part in batches(len(rows), instance.width):
             masks = _masks(
                 coalitions, rows[part], documents[part], instance.starts, instance.entry_terms, instance.width
             )
-            scores.append(world.score(documents[part], masks))
+            scores.append(scorer.score(documents[part], masks))
         return np.concatenate(scores)
 
     def _keys(self, coalitions: np.ndarray, by_pair: bool) -> np.ndarray:

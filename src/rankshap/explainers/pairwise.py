@@ -29,7 +29,7 @@ class _Two(PairScorer):
 def pair_budget(whole: Game) -> int:
     """The default. Two documents that are scored alone learn nothing from the others, so each needs more calls."""
     usual = default_budget(whole, "auto", None)
-    is_alone = isinstance(whole.worlds[0], PairScorer) and whole.instance.unit == "word" and not whole.cheap
+    is_alone = isinstance(whole.scorer, PairScorer) and whole.instance.unit == "word" and not whole.cheap
     return PAIR_BUDGET if is_alone else usual
 
 
@@ -37,7 +37,7 @@ def pairwise_values(whole: Game, first: int, second: int, budget: int, seed: int
     """By term, the values and errors of the game that is 1 with `first` above, -1 with it below, and 0 in a tie."""
     pair = np.array([first, second])
     with held_to(whole, budget) as left:
-        pair_scorers = [world for world in whole.worlds if isinstance(world, PairScorer)]
+        pair_scorers = [scorer for scorer in whole.scorers if isinstance(scorer, PairScorer)]
         game = _of_two(whole, pair_scorers, pair) if pair_scorers else _of_all(whole, pair)
         found = estimate(game, "auto", left, seed)
     column = GREM_COLUMN if pair_scorers else game.payoff.pair_columns.start
@@ -61,7 +61,7 @@ def _of_all(whole: Game, pair: np.ndarray) -> Game:
     gains = np.zeros(whole.instance.n_documents)
     gains[pair] = 1, -1  # so that a surrogate spends most of its calls on them
     game = variant(
-        whole, whole.instance, whole.worlds, Payoff(whole.payoff.unmasked, gains, whole.payoff.discounts, pair)
+        whole, whole.instance, whole.scorers, Payoff(whole.payoff.unmasked, gains, whole.payoff.discounts, pair)
     )
     game.noise = whole.noise
     return game

@@ -15,10 +15,10 @@ def pointwise_shap(game: Game, settings: Settings) -> Attribution:
     A Shapley-kernel sample, seen through some of the features, is a Shapley-kernel sample of those.
     """
     instance = game.instance
-    sample, by_world, pointwise = scored_sample(game, settings.budget, settings.seed)
+    sample, by_background, pointwise = scored_sample(game, settings.budget, settings.seed)
     empty = game.empty_scores.mean(0)
     totals = game.payoff.unmasked - empty
-    scores = by_world.mean(0)
+    scores = by_background.mean(0)
     groups = [(np.arange(instance.n_features), np.arange(instance.n_documents))]
     if pointwise:
         groups = [(instance.terms_of(d), np.array([d])) for d in np.flatnonzero(instance.sizes).tolist()]

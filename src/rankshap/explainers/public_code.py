@@ -78,7 +78,7 @@ def whole_query(game: Game, budget: int, name: str) -> Iterator[tuple[Game, int]
     other.probing_calls = None if game.probing_calls else 0
     with held_to(other, budget - 1) as left:
         yield other, left
-    for part, other_part in zip(game.worlds[0].metered(), other.worlds[0].metered()):
+    for part, other_part in zip(game.scorer.metered(), other.scorer.metered()):
         part.spend(other_part.calls)
 
 
@@ -91,7 +91,7 @@ def exs_public(game: Game, settings: Settings, label: str = "rank") -> Attributi
     by_document = np.zeros((instance.n_features, instance.n_documents))
     intercepts = label_of(game.payoff.unmasked, game.payoff.unmasked)
     with whole_query(game, settings.budget, "exs-public") as (played, budget):
-        scorer = played.worlds[0]
+        scorer = played.scorer
         if not isinstance(scorer, PairScorer):
             raise Unsupported(
                 "the explainer 'exs-public' masks one document at a time, so it needs a ranker that scores each pair "

@@ -26,16 +26,16 @@ def ranklime(game: Game, settings: Settings, loss: str = "neuralndcg") -> Attrib
 
 def fit_linear_ranker(game: Game, settings: Settings, gradient_of: Gradient) -> Attribution:
     """Adam on batches of coalitions, drawn by their kernel weight."""
-    sample, by_world, _ = scored_sample(game, settings.budget, settings.seed)
+    sample, by_background, _ = scored_sample(game, settings.budget, settings.seed)
     k = game.instance.n_documents
     features = game.instance.presence
     units = np.ptp(features, axis=0) if np.any(features != features.astype(bool)) else np.ones(features.shape[1])
     units = np.where(units > 0, units, 1.0)
     matrix = scipy.sparse.csr_array((features / units).astype(np.float32))
     transposed = matrix.T.tocsr()
-    scores = by_world.reshape(-1, k)
+    scores = by_background.reshape(-1, k)
     spreads = np.ptp(scores, axis=1)
-    chances = np.tile(sample.weights, len(by_world)) * (spreads > 0)  # a list that ties throughout has no order
+    chances = np.tile(sample.weights, len(by_background)) * (spreads > 0)  # a list that ties throughout has no order
     weights, moment, scale = np.zeros((3, game.instance.n_features), np.float32)
     if not chances.any():
         return Attribution(weights.astype(float))

@@ -46,7 +46,7 @@ def default_budget(game: Game, estimator: str | None, tolerance: float | None) -
         return TABLE_BUDGET if instance.unit == "feature" else max(exact, SURROGATE_BUDGET)
     if estimator is not None and has_an_order(game):
         _probe(game)
-    return usual_budget(game.cost, game.worlds[0].by_pair, instance.n_documents, estimator, tolerance)
+    return usual_budget(game.cost, game.scorer.by_pair, instance.n_documents, estimator, tolerance)
 
 
 def has_an_order(game: Game) -> bool:
@@ -88,9 +88,9 @@ def _probe(game: Game) -> None:
 
 def _probes(game: Game) -> Arrays:
     """Does the ranker score each pair on its own? If it does not, does it at least repeat itself?"""
-    scorer, instance, unmasked = game.worlds[0], game.instance, game.payoff.unmasked
+    scorer, instance, unmasked = game.scorer, game.instance, game.payoff.unmasked
     calls_before = max(part.calls for part in scorer.metered())
-    scorer = game.worlds[0] = scorer.probed(instance)
+    scorer = game.scorers[0] = scorer.probed(instance)
     noise = 0.0
     if not scorer.by_pair and differ(again := scorer.score_unmasked_again(instance), unmasked, unmasked):
         more = [scorer.score_unmasked_again(instance) for _ in range(_REPEATS_OF_A_NOISY_RANKER)]

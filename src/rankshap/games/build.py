@@ -121,12 +121,12 @@ def ranked_game(
 
 
 def table_game(instance: TableInstance, ranker: TableRanker, rules: Rules) -> Game:
-    return _played(instance, ranker.worlds(instance), rules, Cost.CHEAP, None)
+    return _played(instance, ranker.scorers(instance), rules, Cost.CHEAP, None)
 
 
-def variant(game: Game, instance: Instance, worlds: Sequence[Scorer], payoff: Payoff) -> Game:
+def variant(game: Game, instance: Instance, scorers: Sequence[Scorer], payoff: Payoff) -> Game:
     """Another game on a ranker that has been probed already."""
-    other = Game(instance, lambda: worlds, payoff.unmasked, lambda _: payoff, game.cost)
+    other = Game(instance, lambda: scorers, payoff.unmasked, lambda _: payoff, game.cost)
     other.probing_calls = 0
     return other
 
@@ -179,10 +179,10 @@ def _by_id(documents: Sequence[Document]) -> dict[str, Document]:
     return {str(document.id): document for document in documents}
 
 
-def _played(instance: Instance, worlds: Sequence[Scorer], rules: Rules, cost: Cost, ranker: Ranker | None) -> Game:
-    unmasked = worlds[0].score_unmasked(instance)
-    game = Game(instance, lambda: worlds, unmasked, _payoff_maker(instance, unmasked, rules), cost, lambda: ranker)
-    game.worlds  # noqa: B018  bound at once, so that the unmasked pairs are counted
+def _played(instance: Instance, scorers: Sequence[Scorer], rules: Rules, cost: Cost, ranker: Ranker | None) -> Game:
+    unmasked = scorers[0].score_unmasked(instance)
+    game = Game(instance, lambda: scorers, unmasked, _payoff_maker(instance, unmasked, rules), cost, lambda: ranker)
+    game.scorers  # noqa: B018  bound at once, so that the unmasked pairs are counted
     return game
 
 

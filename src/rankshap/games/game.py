@@ -45,18 +45,23 @@ class Game:
         self.later_calls = 0
         self._bind = bind
         self._load_ranker = load_ranker
-        self._worlds: list[Scorer] = []
+        self._scorers: list[Scorer] = []
 
     @property
-    def worlds(self) -> list[Scorer]:
-        """The payoff is averaged over these: text has one, and a table has one for each background row.
+    def scorers(self) -> list[Scorer]:
+        """One for each background. Text has one, the empty text, and a table has one for each background row.
 
         They are bound on first use, so that a job which finds all its scores in memory loads no model.
         """
-        if not self._worlds:
-            self._worlds = list(self._bind())
+        if not self._scorers:
+            self._scorers = list(self._bind())
             self.allow(self.allowance)
-        return self._worlds
+        return self._scorers
+
+    @property
+    def scorer(self) -> Scorer:
+        """The first of `scorers`. They are all of one kind, so it tells what the others can do."""
+        return self.scorers[0]
 
     @property
     def ranker(self) -> Ranker | None:
@@ -70,7 +75,7 @@ class Game:
     @property
     def calls(self) -> int:
         """The pairs scored, with those of any work that was taken from memory."""
-        return sum(world.calls for world in self._worlds) + (self.memory.borrowed_calls if self.memory else 0)
+        return sum(scorer.calls for scorer in self._scorers) + (self.memory.borrowed_calls if self.memory else 0)
 
     @property
     def probing_coalitions(self) -> int:
@@ -80,20 +85,20 @@ class Game:
     def allow(self, pairs: int | None) -> None:
         """From now on each signal may score only so many pairs."""
         self.allowance = pairs
-        for world in self._worlds:
-            for part in world.metered():
+        for scorer in self._scorers:
+            for part in scorer.metered():
                 part.allow(pairs)
 
     def scores(self, coalitions: np.ndarray) -> np.ndarray:
-        """By world, coalition and document."""
-        return np.stack([world.score_coalitions(self.instance, coalitions) for world in self.worlds])
+        """By background, coalition and document."""
+        return np.stack([scorer.score_coalitions(self.instance, coalitions) for scorer in self.scorers])
 
     def payoffs(self, coalitions: np.ndarray) -> np.ndarray:
         """By coalition and payoff column."""
-        return self.mean_payoff(world.score_coalitions(self.instance, coalitions) for world in self.worlds)
+        return self.mean_payoff(scorer.score_coalitions(self.instance, coalitions) for scorer in self.scorers)
 
-    def mean_payoff(self, scores_by_world: Iterable[np.ndarray]) -> np.ndarray:
-        payoffs = [self.payoff.of_scores(scores) for scores in scores_by_world]
+    def mean_payoff(self, scores_by_background: Iterable[np.ndarray]) -> np.ndarray:
+        payoffs = [self.payoff.of_scores(scores) for scores in scores_by_background]
         return sum(payoffs, np.zeros(())) / len(payoffs)
 
     def cached(self, name: str, compute: Callable[[], Arrays]) -> Arrays:
@@ -102,7 +107,7 @@ class Game:
 
     @cached_property
     def empty_scores(self) -> np.ndarray:
-        """By world and document."""
+        """By background and document."""
         nothing = np.zeros((1, self.instance.n_features), bool)
         return self.cached("empty", lambda: {"scores": self.scores(nothing)[:, 0]})["scores"]
 

@@ -83,7 +83,7 @@ class TableRanker:
             cells = np.where(np.isnan(cells) & instance.is_sparse, 0.0, cells)
         return self(instance.table(cells), instance.columns if self._svmlight else None)
 
-    def worlds(self, instance: TableInstance) -> list[Scorer]:
+    def scorers(self, instance: TableInstance) -> list[Scorer]:
         return [_AgainstBackground(self, instance, row) for row in instance.background]
 
     def describe(self) -> dict[str, object]:

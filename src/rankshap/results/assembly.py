@@ -51,7 +51,7 @@ def _pairwise(
     holds = np.zeros((instance.n_documents, instance.n_features), bool)
     holds[instance.entry_documents, instance.entry_terms] = True
     matters = holds[payoff.pairs].any(1)
-    if not isinstance(game.worlds[0], PairScorer):  # the other documents' words can swap these two as well
+    if not isinstance(game.scorer, PairScorer):  # the other documents' words can swap these two as well
         matters |= values != 0
     terms = np.array(instance.terms, dtype=object)
     for (first, second), kept, value, error in zip(payoff.pairs.tolist(), matters, values, errors):

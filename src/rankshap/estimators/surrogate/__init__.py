@@ -17,7 +17,7 @@ def surrogate(game: Game, budget: int, seed: int) -> Estimate:
         )
     if budget < _SMALLEST_BUDGET:
         raise InputError(f"the budget must leave at least {_SMALLEST_BUDGET} coalitions to score, not {budget}")
-    route = surrogate_of_pairs if game.worlds[0].by_pair else surrogate_of_lists
+    route = surrogate_of_pairs if game.scorer.by_pair else surrogate_of_lists
     found = route(game, budget, seed)
     smallest = SMALLEST_CALIBRATED_BUDGET if route is surrogate_of_pairs else _SMALLEST_CALIBRATED_FOR_LISTS
     if budget + game.probing_coalitions < smallest:

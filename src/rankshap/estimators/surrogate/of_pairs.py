@@ -33,7 +33,7 @@ def surrogate_of_pairs(game: Game, budget: int, seed: int) -> Estimate:
     correcting_pairs = affordable_pairs(game, budget - LARGEST_TRAINING_BUDGET)
     is_corrected = correcting_pairs >= _FEWEST_CORRECTING_PAIRS
     training_budget = LARGEST_TRAINING_BUDGET if is_corrected else budget
-    fit = _gather_evidence(game, game.worlds[0], (training_budget - 2) * instance.n_documents, seed)
+    fit = _gather_evidence(game, game.scorer, (training_budget - 2) * instance.n_documents, seed)
     pairs = pairs_of_walks(game, budget)
 
     def member(number: int, rng: np.random.Generator) -> tuple[Walker, np.ndarray]:
@@ -53,11 +53,11 @@ def surrogate_of_pairs(game: Game, budget: int, seed: int) -> Estimate:
 def _gather_evidence(game: Game, scorer: Scorer, count: int, seed: int) -> Fit:
     """In a stack each costly signal gets a network of its own, and the others are computed along the walks."""
     if isinstance(scorer, PairScorer):
-        if scorer is not game.worlds[0] and not scorer.caches:  # a signal is asked for its two ends once more
+        if scorer is not game.scorer and not scorer.caches:  # a signal is asked for its two ends once more
             count = max(count - 2 * game.instance.n_documents, 1)
         return Evidence(game, scorer, count, seed).fit
     assert isinstance(scorer, StackScorer)
-    is_all_computed = all(part.cost is Cost.COMPUTED for part in game.worlds[0].metered())
+    is_all_computed = all(part.cost is Cost.COMPUTED for part in game.scorer.metered())
     fits = {
         name: _gather_evidence(game, part, count, seed)
         for name in scorer.deciding
@@ -85,7 +85,7 @@ def _corrected(game: Game, stand_ins: list[Walker], fitted: Estimate, pairs: int
     for _ in range(replicates):
         orders = antithetic_orders(game.instance.n_features, each, rng)
         predicted = sum(mean_contributions(game, member, empty, orders) for member in stand_ins) / MEMBERS
-        gaps.add(mean_contributions(game, game.worlds[0], empty, orders) - predicted)
+        gaps.add(mean_contributions(game, game.scorer, empty, orders) - predicted)
     noise = gaps.variance / replicates
     columns = game.payoff.document_columns
     bias = max(np.sum(fitted.errors[:, columns] ** 2), np.sum(gaps.mean[:, columns] ** 2 - noise[:, columns]))

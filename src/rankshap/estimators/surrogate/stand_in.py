@@ -23,7 +23,7 @@ class Evidence:
 
     def __init__(self, game: Game, scorer: PairScorer, count: int, seed: int) -> None:
         instance = game.instance
-        is_whole_ranker = scorer is game.worlds[0]
+        is_whole_ranker = scorer is game.scorer
         ends = np.repeat([[False], [True]], instance.n_features, axis=1)
         if is_whole_ranker:
             empty, unmasked = game.empty_scores[0], game.payoff.unmasked

@@ -41,7 +41,7 @@ class EmbeddedPair:
         self.features = np.append(instance.terms_of(document), ALWAYS)[slots]
         self.rows_at_once = max(1, _TOKENS_AT_ONCE // len(slots))
         self._ranker = ranker
-        self._scorer = game.worlds[0]
+        self._scorer = game.scorer
         self._ids = np.array(encoding.ids)
         self._segments = torch.tensor([encoding.type_ids], device=ranker.device)
         self.vectors = self._embed(self._ids)
