@@ -88,7 +88,7 @@ def test_estimates_take_known_scores_in_place_of_the_unmasked_pairs(exported):
 def test_a_precision_that_moves_the_scores_is_dropped(exported, monkeypatch):
     ranker = type(exported)(exported.engine.with_library(exported.library))
     monkeypatch.setattr(base, "MOST_ROUNDING_NOISE", 1e-4)
-    assert not ranker.is_rounded(draft=True) and ranker.describe()["precision"] == "float32"
+    assert not ranker.is_rounded(for_training=True) and ranker.describe()["precision"] == "float32"
 
 
 def test_bfloat16_serves_where_only_int8_moves_the_scores(exported, monkeypatch):

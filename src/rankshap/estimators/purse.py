@@ -93,7 +93,7 @@ class Purse:
         """By coalition and document, a 64-bit hash of the kept features that its score can depend on."""
         instance = self._game.instance
         m = instance.n_features
-        starts, groups = instance.holders[:2] if by_pair else (np.arange(m + 1), np.zeros(m, np.int64))
+        starts, groups = instance.postings[:2] if by_pair else (np.arange(m + 1), np.zeros(m, np.int64))
         whole = np.zeros(instance.n_documents if by_pair else 1, np.uint64)
         np.add.at(whole, groups, np.repeat(self._feature_keys, np.diff(starts)))
         return _hashes(coalitions, starts, groups, self._feature_keys, whole) + self._document_keys
@@ -113,8 +113,8 @@ def _hashes(
         keeps_most = 2 * kept.sum() > len(kept)
         for feature in range(len(kept)):
             if kept[feature] != keeps_most:
-                for holder in range(starts[feature], starts[feature + 1]):
-                    hashes[row, groups[holder]] += feature_keys[feature]
+                for posting in range(starts[feature], starts[feature + 1]):
+                    hashes[row, groups[posting]] += feature_keys[feature]
         if keeps_most:
             hashes[row] = whole - hashes[row]
     return hashes
@@ -126,6 +126,6 @@ def _masks(
 ) -> np.ndarray:
     masks = np.zeros((len(rows), width), np.bool_)
     for pair, document in enumerate(documents):
-        for slot in range(starts[document + 1] - starts[document]):
-            masks[pair, slot] = coalitions[rows[pair], terms[starts[document] + slot]]
+        for bit in range(starts[document + 1] - starts[document]):
+            masks[pair, bit] = coalitions[rows[pair], terms[starts[document] + bit]]
     return masks

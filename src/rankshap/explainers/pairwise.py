@@ -21,9 +21,9 @@ class _Two(PairScorer):
         self.pairs_per_request = whole.pairs_per_request
         self.fullness = whole.fullness
 
-    def score(self, documents: np.ndarray, masks: np.ndarray, draft: bool = False) -> np.ndarray:
+    def score(self, documents: np.ndarray, masks: np.ndarray, for_training: bool = False) -> np.ndarray:
         widened = np.pad(masks, ((0, 0), (0, self._width - masks.shape[1])))
-        return self._whole.score(self._documents[documents], widened, draft)
+        return self._whole.score(self._documents[documents], widened, for_training)
 
 
 def pair_budget(whole: Game) -> int:

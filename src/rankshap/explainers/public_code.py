@@ -99,26 +99,26 @@ def exs_public(game: Game, settings: Settings, label: str = "rank") -> Attributi
             )
         for document in np.flatnonzero(instance.presence.any(1)).tolist():
             terms = instance.terms_of(document)
-            slots = np.flatnonzero(instance.presence[document, terms])
-            kept, scores = _sample_of_document(played, scorer, document, slots, budget, rng)
+            bits = np.flatnonzero(instance.presence[document, terms])
+            kept, scores = _sample_of_document(played, scorer, document, bits, budget, rng)
             labels = label_of(scores, game.payoff.unmasked)
             weights = lime_weights(kept)
             top = _largest(_ridge(kept, labels, weights, _SELECTING_RIDGE)[0])
             values, intercepts[document] = _ridge(kept[:, top], labels, weights, _FINAL_RIDGE)
-            by_document[terms[slots[top]], document] = values
+            by_document[terms[bits[top]], document] = values
     return Attribution(by_document.sum(1), by_document=by_document, intercepts=intercepts)
 
 
 def _sample_of_document(
-    game: Game, scorer: PairScorer, document: int, slots: np.ndarray, budget: int, rng: np.random.Generator
+    game: Game, scorer: PairScorer, document: int, bits: np.ndarray, budget: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Texts are drawn until the budget has paid for so many distinct ones. Gives the kept terms and the scores."""
-    kept = lime_sample(len(slots), int(_MOST_OVERDRAW * budget), rng)
+    kept = lime_sample(len(bits), int(_MOST_OVERDRAW * budget), rng)
     numbers, _ = pd.factorize(pd.Index(map(bytes, np.packbits(kept, axis=1))))  # in the order of first appearance
     numbers = numbers[np.maximum.accumulate(numbers) < budget]
     firsts = np.unique(numbers, return_index=True)[1][1:]
     masks = np.ones((len(firsts), game.instance.width), bool)
-    masks[:, slots] = kept[firsts]
+    masks[:, bits] = kept[firsts]
     documents = np.full(len(masks), document)
     scores = [scorer.score(documents[part], masks[part]) for part in batches(len(masks), masks.shape[1])]
     return kept[: len(numbers)], np.concatenate([game.payoff.unmasked[[document]], *scores])[numbers]

@@ -11,7 +11,7 @@ from rankshap.errors import InputError
 from rankshap.limits import check_limit
 
 
-class Holders(NamedTuple):
+class Postings(NamedTuple):
     """The pairs that hold each feature. An *entry* is one feature of one pair, numbered pair by pair."""
 
     starts: np.ndarray
@@ -62,10 +62,10 @@ class Instance:
         return self.entry_terms[self.starts[document] : self.starts[document + 1]]
 
     @cached_property
-    def holders(self) -> Holders:
+    def postings(self) -> Postings:
         entries = np.argsort(self.entry_terms, kind="stable")
         counts = np.bincount(self.entry_terms, minlength=self.n_features)
-        return Holders(np.concatenate([[0], np.cumsum(counts)]), self.entry_documents[entries], entries)
+        return Postings(np.concatenate([[0], np.cumsum(counts)]), self.entry_documents[entries], entries)
 
     def coalition_masks(self, coalitions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The documents and masks of every pair under each coalition, coalition by coalition."""
@@ -103,8 +103,8 @@ def _restrict(coalitions: np.ndarray, starts: np.ndarray, entry_terms: np.ndarra
     masks = np.zeros((len(coalitions) * k, width), np.bool_)
     for c in range(len(coalitions)):
         for d in range(k):
-            for slot in range(starts[d + 1] - starts[d]):
-                masks[c * k + d, slot] = coalitions[c, entry_terms[starts[d] + slot]]
+            for bit in range(starts[d + 1] - starts[d]):
+                masks[c * k + d, bit] = coalitions[c, entry_terms[starts[d] + bit]]
     return masks
 
 
@@ -122,6 +122,6 @@ def _arrived(
     for row in range(len(walks)):
         time, d = times[walks[row]], documents[row]
         now = time[entry_terms[entries[row]]]
-        for slot in range(starts[d + 1] - starts[d]):
-            masks[row, slot] = time[entry_terms[starts[d] + slot]] <= now
+        for bit in range(starts[d + 1] - starts[d]):
+            masks[row, bit] = time[entry_terms[starts[d] + bit]] <= now
     return masks

@@ -12,10 +12,10 @@ ALWAYS = -1
 
 
 class Pieces(NamedTuple):
-    """A text in consecutive pieces. A piece's slot is its bit in the pair's mask, or ALWAYS."""
+    """A text in consecutive pieces. Each belongs to one bit of the pair's mask, or is kept ALWAYS."""
 
     texts: list[str]
-    slots: list[int]
+    bits: list[int]
     document: Document | None = None  # what the text belongs to, unless it is a query or a passage
 
     @property
@@ -23,14 +23,14 @@ class Pieces(NamedTuple):
         return "".join(self.texts)
 
     def between(self, start: int, end: int) -> "Pieces":
-        """The characters from `start` up to `end`, each still owned by its slot."""
-        texts, slots, at = [], [], 0
-        for text, slot in zip(self.texts, self.slots):
+        """The characters from `start` up to `end`, each still owned by its bit."""
+        texts, bits, at = [], [], 0
+        for text, bit in zip(self.texts, self.bits):
             if part := text[max(start - at, 0) : max(end - at, 0)]:
                 texts.append(part)
-                slots.append(slot)
+                bits.append(bit)
             at += len(text)
-        return Pieces(texts, slots)
+        return Pieces(texts, bits)
 
     def first(self, characters: int) -> "Pieces":
         if characters >= len(self.text):
@@ -39,19 +39,19 @@ class Pieces(NamedTuple):
         return self.between(0, characters)._replace(document=document)
 
     def masked(self, mask: np.ndarray) -> str:
-        return "".join(text for text, slot in zip(self.texts, self.slots) if slot == ALWAYS or mask[slot])
+        return "".join(text for text, bit in zip(self.texts, self.bits) if bit == ALWAYS or mask[bit])
 
 
 class Sequences:
     """Sequences of 32-bit units, each unit owned by one bit of a mask."""
 
-    def __init__(self, units: Sequence[np.ndarray], slots: Sequence[np.ndarray]) -> None:
+    def __init__(self, units: Sequence[np.ndarray], bits: Sequence[np.ndarray]) -> None:
         self._starts = np.cumsum([0, *map(len, units)])
         self._units = np.concatenate(units).astype(np.uint32)
-        self._slots = np.concatenate(slots).astype(np.int32)
+        self._bits = np.concatenate(bits).astype(np.int32)
 
     def masked(self, rows: np.ndarray, masks: np.ndarray) -> list[bytes]:
-        units, ends = _gather(self._units, self._slots, self._starts, rows, masks)
+        units, ends = _gather(self._units, self._bits, self._starts, rows, masks)
         packed, edges = units.tobytes(), (4 * ends).tolist()
         return [packed[start:end] for start, end in zip(edges, edges[1:])]
 
@@ -60,7 +60,7 @@ class MaskableTexts:
     def __init__(self, texts: Sequence[Pieces]) -> None:
         self._characters = Sequences(
             [np.frombuffer(pieces.text.encode("utf-32-le", "surrogatepass"), np.uint32) for pieces in texts],
-            [np.repeat(pieces.slots, [len(text) for text in pieces.texts]) for pieces in texts],
+            [np.repeat(pieces.bits, [len(text) for text in pieces.texts]) for pieces in texts],
         )
 
     def masked(self, rows: np.ndarray, masks: np.ndarray) -> list[str]:
@@ -69,7 +69,7 @@ class MaskableTexts:
 
 @njit(cache=True)
 def _gather(
-    units: np.ndarray, slots: np.ndarray, starts: np.ndarray, rows: np.ndarray, masks: np.ndarray
+    units: np.ndarray, bits: np.ndarray, starts: np.ndarray, rows: np.ndarray, masks: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     room = 0
     for row in rows:
@@ -78,6 +78,6 @@ def _gather(
     for i in range(len(rows)):
         for u in range(starts[rows[i]], starts[rows[i] + 1]):
             kept[n] = units[u]
-            n += slots[u] == ALWAYS or masks[i, slots[u]]
+            n += bits[u] == ALWAYS or masks[i, bits[u]]
         ends[i + 1] = n
     return kept[:n], ends

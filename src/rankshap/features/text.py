@@ -121,7 +121,7 @@ def segments(text: str, spans: Sequence[Span]) -> Iterator[tuple[str, str | None
         yield text[at:], None
 
 
-def _pieces(text: str, spans: Sequence[Span], slots: Mapping[str, int], document: Document | None = None) -> Pieces:
+def _pieces(text: str, spans: Sequence[Span], bits: Mapping[str, int], document: Document | None = None) -> Pieces:
     parts = list(segments(text, spans))
-    owners = [ALWAYS if term is None else slots[term] for _, term in parts]
+    owners = [ALWAYS if term is None else bits[term] for _, term in parts]
     return Pieces([piece for piece, _ in parts], owners, document)

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from numba import njit
 
-from rankshap.features.instance import Holders, Instance
+from rankshap.features.instance import Instance, Postings
 from rankshap.measures.orders import compare, cumulative, document_discounts, shared_discount, standing, tau
 
 GREM_COLUMN, TAU_COLUMN, _FIRST_DOCUMENT = 0, 1, 2
@@ -36,12 +36,12 @@ class Payoff:
     @cached_property
     def _fixed_arguments(self) -> tuple[np.ndarray, ...]:
         """What `_accumulate` takes that is the same for every walk."""
-        seats = len(self.contenders)
-        seat_of = np.full(len(self.unmasked), -1)
-        seat_of[self.contenders] = np.arange(seats)
-        pair_column = np.zeros((seats, seats), np.int64)
-        pair_column[np.triu_indices(seats, 1)] = np.arange(self.document_columns.stop, self.width)
-        return cumulative(self.discounts), self.unmasked, self.contenders, seat_of, pair_column + pair_column.T
+        count = len(self.contenders)
+        contender_of = np.full(len(self.unmasked), -1)
+        contender_of[self.contenders] = np.arange(count)
+        pair_column = np.zeros((count, count), np.int64)
+        pair_column[np.triu_indices(count, 1)] = np.arange(self.document_columns.stop, self.width)
+        return cumulative(self.discounts), self.unmasked, self.contenders, contender_of, pair_column + pair_column.T
 
     def along_walks(self, instance: Instance, orders: np.ndarray, empty: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """By feature and column, the marginal contributions summed over walks.
@@ -49,13 +49,13 @@ class Payoff:
         `steps` is by walk and entry; or by walk, step and document, where a step can change any score.
         """
         k = len(self.unmasked)
-        holders, stride = instance.holders, 0
+        postings, stride = instance.postings, 0
         if steps.ndim == 3:
             everyone = np.tile(np.arange(k), instance.n_features)
-            holders, stride = Holders(k * np.arange(instance.n_features + 1), everyone, everyone), k
+            postings, stride = Postings(k * np.arange(instance.n_features + 1), everyone, everyone), k
         totals = np.zeros((instance.n_features, self.width))
         steps = steps.reshape(len(orders), -1)
-        _accumulate(totals, orders, empty, steps, stride, *holders, *self._fixed_arguments)
+        _accumulate(totals, orders, empty, steps, stride, *postings, *self._fixed_arguments)
         totals[:, TAU_COLUMN] /= max(k * (k - 1) // 2, 1)
         totals[:, GREM_COLUMN] = totals[:, self.document_columns] @ self.gains
         return totals
@@ -68,13 +68,13 @@ def _accumulate(
     empty: np.ndarray,
     steps: np.ndarray,
     stride: int,
-    holder_starts: np.ndarray,
-    holder_documents: np.ndarray,
-    holder_entries: np.ndarray,
+    posting_starts: np.ndarray,
+    posting_documents: np.ndarray,
+    posting_entries: np.ndarray,
     cumulative: np.ndarray,
     unmasked: np.ndarray,
     contenders: np.ndarray,
-    seat_of: np.ndarray,
+    contender_of: np.ndarray,
     pair_column: np.ndarray,
 ) -> None:
     k = len(empty)
@@ -86,9 +86,9 @@ def _accumulate(
             discount[d] = shared_discount(cumulative, above[d], tied[d])
         for step, term in enumerate(orders[walk]):
             reordered = False
-            for holder in range(holder_starts[term], holder_starts[term + 1]):
-                d = holder_documents[holder]
-                old, new = scores[d], steps[walk, step * stride + holder_entries[holder]]
+            for posting in range(posting_starts[term], posting_starts[term + 1]):
+                d = posting_documents[posting]
+                old, new = scores[d], steps[walk, step * stride + posting_entries[posting]]
                 if old == new:
                     continue
                 low, high, passed = min(old, new), max(old, new), 0
@@ -105,11 +105,13 @@ def _accumulate(
                     agreement += swing * compare(unmasked[d], unmasked[other])
                 above[d], tied[d] = standing(scores, d)
                 totals[term, TAU_COLUMN] += agreement
-                if seat_of[d] >= 0:
-                    for seat in range(len(contenders)):
-                        rival = scores[contenders[seat]]
+                if contender_of[d] >= 0:
+                    for contender in range(len(contenders)):
+                        rival = scores[contenders[contender]]
                         swing = compare(new, rival) - compare(old, rival)
-                        totals[term, pair_column[seat_of[d], seat]] += swing * compare(seat, seat_of[d])
+                        totals[term, pair_column[contender_of[d], contender]] += swing * compare(
+                            contender, contender_of[d]
+                        )
             if reordered:
                 for d in range(k):
                     now = shared_discount(cumulative, above[d], tied[d])

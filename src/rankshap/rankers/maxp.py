@@ -45,9 +45,9 @@ class MaxP(PairRanker):
             whole = sum(end - len(text) + len(text.rstrip()) <= fitting for end, text in zip(ends, rest.texts))
             if not whole:
                 first, at = rest.texts[0], max(fitting, 1)
-                rest, whole = Pieces([first[:at], first[at:], *rest.texts[1:]], [rest.slots[0], *rest.slots]), 1
-            found.append(Pieces(rest.texts[:whole], rest.slots[:whole]))
-            rest = Pieces(rest.texts[whole:], rest.slots[whole:])
+                rest, whole = Pieces([first[:at], first[at:], *rest.texts[1:]], [rest.bits[0], *rest.bits]), 1
+            found.append(Pieces(rest.texts[:whole], rest.bits[:whole]))
+            rest = Pieces(rest.texts[whole:], rest.bits[whole:])
 
     def score_encoded(self, inputs: list[Pair], rounded: bool) -> list[float]:
         scores = []
@@ -57,8 +57,8 @@ class MaxP(PairRanker):
             scores.append(self.ranker([(query, passage.text) for passage in passages]).max())
         return scores
 
-    def is_rounded(self, draft: bool) -> bool:
-        return self.ranker.is_rounded(draft)
+    def is_rounded(self, for_training: bool) -> bool:
+        return self.ranker.is_rounded(for_training)
 
     def bind(self, query: Pieces, documents: Sequence[Pieces]) -> Scorer:
         split = [self.passages(query.text, document) for document in documents]
@@ -83,10 +83,10 @@ class _BestPassage(PairScorer):
         self._counts = counts
         self._firsts = np.cumsum(counts) - counts
 
-    def score(self, documents: np.ndarray, masks: np.ndarray, draft: bool = False) -> np.ndarray:
+    def score(self, documents: np.ndarray, masks: np.ndarray, for_training: bool = False) -> np.ndarray:
         self.spend(len(documents))
         counts = self._counts[documents]
         starts = np.cumsum(counts) - counts
         passages = np.repeat(self._firsts[documents] - starts, counts) + np.arange(counts.sum())
-        scores = self._passages.score(passages, np.repeat(masks, counts, axis=0), draft)
+        scores = self._passages.score(passages, np.repeat(masks, counts, axis=0), for_training)
         return np.maximum.reduceat(scores, starts) if len(starts) else scores

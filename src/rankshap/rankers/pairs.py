@@ -36,7 +36,7 @@ class PairRanker(Ranker):
     def encode(self, pairs: list[Pair]) -> Sequence[Hashable]:
         return pairs
 
-    def is_rounded(self, draft: bool) -> bool:
+    def is_rounded(self, for_training: bool) -> bool:
         """Whether masked pairs are scored in lower precision."""
         return False
 
@@ -90,8 +90,8 @@ class CachingScorer(PairScorer):
     def stored_key(self, document: int, encoded: Hashable, rounded: bool) -> bytes:
         return digest(encoded, rounded)
 
-    def score(self, documents: np.ndarray, masks: np.ndarray, draft: bool = False) -> np.ndarray:
-        return self._score(documents, masks, self.ranker.is_rounded(draft))
+    def score(self, documents: np.ndarray, masks: np.ndarray, for_training: bool = False) -> np.ndarray:
+        return self._score(documents, masks, self.ranker.is_rounded(for_training))
 
     def score_unmasked(self, instance: Instance) -> np.ndarray:
         scores = self._score(*instance.full_masks(), rounded=False)

@@ -102,9 +102,9 @@ class _PairsOfDocuments(CachingScorer):
         """By document too, since stored scores give the ranker no chance to show that it reads ids."""
         return digest(document, encoded)
 
-    def score(self, documents: np.ndarray, masks: np.ndarray, draft: bool = False) -> np.ndarray:
-        scores = super().score(documents, masks, draft)
+    def score(self, documents: np.ndarray, masks: np.ndarray, for_training: bool = False) -> np.ndarray:
+        scores = super().score(documents, masks, for_training)
         if self._maskable.identity_was_read and not self._by_identity:  # it looks only at some masked documents
             self._by_identity = True
-            return super().score(documents, masks, draft)
+            return super().score(documents, masks, for_training)
         return scores

@@ -93,8 +93,8 @@ class PairScorer(Scorer):
     fullness = 1.0  # how many times the usual share of their terms a surrogate's pairs should keep
 
     @abstractmethod
-    def score(self, documents: np.ndarray, masks: np.ndarray, draft: bool = False) -> np.ndarray:
-        """One score for each document and its mask. `draft` lets a ranker use lower precision."""
+    def score(self, documents: np.ndarray, masks: np.ndarray, for_training: bool = False) -> np.ndarray:
+        """One score for each document and its mask. A surrogate's training pairs may be in lower precision."""
 
     @property
     def by_pair(self) -> bool:

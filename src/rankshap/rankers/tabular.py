@@ -96,7 +96,7 @@ class _AgainstBackground(PairScorer):
         self._instance = instance
         self._background = background
 
-    def score(self, documents: np.ndarray, masks: np.ndarray, draft: bool = False) -> np.ndarray:
+    def score(self, documents: np.ndarray, masks: np.ndarray, for_training: bool = False) -> np.ndarray:
         rows = np.ascontiguousarray(np.where(masks, self._instance.values[documents], self._background))
         # Equal rows are scored once: a matrix product can round them differently and break their tie.
         _, firsts, inverse = np.unique(rows.view(f"V{rows[0].nbytes}").ravel(), return_index=True, return_inverse=True)

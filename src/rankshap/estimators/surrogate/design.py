@@ -67,11 +67,11 @@ def _with_single_terms(
     instance: Instance, documents: np.ndarray, masks: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Every walk begins with such pairs, and takes their real scores. They are also the cheapest."""
-    holders = instance.entry_documents
-    if len(holders) > _MOST_SINGLE_SHARE * count:
+    owners = instance.entry_documents
+    if len(owners) > _MOST_SINGLE_SHARE * count:
         return documents, masks
-    slots = np.arange(len(holders)) - instance.starts[holders]
-    return np.concatenate([documents, holders]), np.concatenate([masks, slots[:, None] == np.arange(instance.width)])
+    bits = np.arange(len(owners)) - instance.starts[owners]
+    return np.concatenate([documents, owners]), np.concatenate([masks, bits[:, None] == np.arange(instance.width)])
 
 
 def _usual_chance(instance: Instance, count: int) -> float:
@@ -155,9 +155,9 @@ def _deal(
             chance = chances[row]
             deck = 0
             wanted = 0
-            for slot in range(shared):
+            for bit in range(shared):
                 if rng.random() < query_chances[row]:
-                    masks[row, slot], deck = True, 1
+                    masks[row, bit], deck = True, 1
             for _ in range(own):
                 wanted += rng.random() < chance
             while wanted:

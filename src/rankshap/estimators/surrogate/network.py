@@ -102,9 +102,9 @@ def predict_walks(
     weights: Weights,
     layout: Layout,
     orders: np.ndarray,
-    holder_starts: np.ndarray,
-    holder_documents: np.ndarray,
-    holder_entries: np.ndarray,
+    posting_starts: np.ndarray,
+    posting_documents: np.ndarray,
+    posting_entries: np.ndarray,
 ) -> np.ndarray:
     """By walk and entry, the prediction just after that feature entered."""
     k, entries, width = len(layout.document_rows), len(layout.terms), weights.terms.shape[1]
@@ -115,8 +115,8 @@ def predict_walks(
         pool, fixed, no_query = np.zeros((k, width), F), np.zeros((k, width), F), F(1)
         mass, length = np.zeros(k, F), np.full(k, layout.fixed_length, F)
         for term in orders[walk]:
-            for holder in range(holder_starts[term], holder_starts[term + 1]):
-                d, entry = holder_documents[holder], holder_entries[holder]
+            for posting in range(posting_starts[term], posting_starts[term + 1]):
+                d, entry = posting_documents[posting], posting_entries[posting]
                 count = layout.counts[entry]
                 _add(pool, d, vectors, term, count * salience[term])
                 mass[d] += count * salience[term]

@@ -88,9 +88,9 @@ def _predict(instance: Instance, weights: Weights, layout: Layout, examples: Exa
 
 def _in_the_order_of(real: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     """The predictions, handed out again so that they have the real order and ties. Walks then add up exactly."""
-    _, levels = np.unique(real, return_inverse=True)
-    means = np.bincount(np.sort(levels), np.sort(predicted)) / np.bincount(levels)
-    return (means + 1e-9 * np.arange(len(means)))[levels]
+    _, ranks = np.unique(real, return_inverse=True)
+    means = np.bincount(np.sort(ranks), np.sort(predicted)) / np.bincount(ranks)
+    return (means + 1e-9 * np.arange(len(means)))[ranks]
 
 
 def _corrected(

@@ -36,11 +36,11 @@ class Evidence:
             spent = scorer.requests_for_cutting if isinstance(scorer, CachingScorer) else 0
             size = pairs_per_query(count, instance.shared, scorer.pairs_per_request, spent)
             documents, masks, draws = with_few_queries(instance, documents, masks, draws, size, seed)
-        drafts = scorer.score(documents, masks, draft=True)
-        scores = np.concatenate([drafts, empty, unmasked])
+        training_scores = scorer.score(documents, masks, for_training=True)
+        scores = np.concatenate([training_scores, empty, unmasked])
         is_single = masks.sum(1) == 1
         self.singles = np.full(len(instance.entry_terms), np.nan)
-        self.singles[instance.starts[documents[is_single]] + masks[is_single].argmax(1)] = drafts[is_single]
+        self.singles[instance.starts[documents[is_single]] + masks[is_single].argmax(1)] = training_scores[is_single]
         end_documents, end_masks = instance.coalition_masks(ends)
         self.instance = instance
         self.transform = QuantileTransform(scores)
@@ -68,10 +68,10 @@ class StandIn:
     singles: np.ndarray | None = None  # by entry, the real score of the pair with that term alone; NaN if not known
 
     def score_walks(self, instance: Instance, orders: np.ndarray) -> np.ndarray:
-        steps = self.to_scores(predict_walks(self.weights, self.layout, orders, *instance.holders))
+        steps = self.to_scores(predict_walks(self.weights, self.layout, orders, *instance.postings))
         if self.singles is not None:
-            _begin_on(self.singles, len(self.unmasked), steps, orders, *instance.holders)
-        _end_on(self.unmasked, steps, orders, *instance.holders)
+            _begin_on(self.singles, len(self.unmasked), steps, orders, *instance.postings)
+        _end_on(self.unmasked, steps, orders, *instance.postings)
         originals = self.layout.document_rows - self.layout.document_rows[0]
         shifts = (instance.starts[originals] - instance.starts[:-1])[instance.entry_documents]
         return np.ascontiguousarray(steps[:, np.arange(len(shifts)) + shifts]) if shifts.any() else steps
@@ -94,19 +94,19 @@ def _begin_on(
     documents: int,
     steps: np.ndarray,
     orders: np.ndarray,
-    holder_starts: np.ndarray,
-    holder_documents: np.ndarray,
-    holder_entries: np.ndarray,
+    posting_starts: np.ndarray,
+    posting_documents: np.ndarray,
+    posting_entries: np.ndarray,
 ) -> None:
     """Give each pair its real score for its first term, which moves it further than any other."""
     for walk in range(len(orders)):
         has_begun = np.zeros(documents, np.bool_)
         for term in orders[walk]:
-            for holder in range(holder_starts[term], holder_starts[term + 1]):
-                entry = holder_entries[holder]
-                if not has_begun[holder_documents[holder]] and not np.isnan(singles[entry]):
+            for posting in range(posting_starts[term], posting_starts[term + 1]):
+                entry = posting_entries[posting]
+                if not has_begun[posting_documents[posting]] and not np.isnan(singles[entry]):
                     steps[walk, entry] = singles[entry]
-                has_begun[holder_documents[holder]] = True
+                has_begun[posting_documents[posting]] = True
 
 
 @njit(cache=True, nogil=True)
@@ -114,16 +114,16 @@ def _end_on(
     unmasked: np.ndarray,
     steps: np.ndarray,
     orders: np.ndarray,
-    holder_starts: np.ndarray,
-    holder_documents: np.ndarray,
-    holder_entries: np.ndarray,
+    posting_starts: np.ndarray,
+    posting_documents: np.ndarray,
+    posting_entries: np.ndarray,
 ) -> None:
     """Give each pair its real score once it is whole, so that the values add up exactly."""
     last = np.full(len(unmasked), -1)
     for walk in range(len(orders)):
         for term in orders[walk]:
-            for holder in range(holder_starts[term], holder_starts[term + 1]):
-                last[holder_documents[holder]] = holder_entries[holder]
+            for posting in range(posting_starts[term], posting_starts[term + 1]):
+                last[posting_documents[posting]] = posting_entries[posting]
         for d in range(len(unmasked)):
             if last[d] >= 0:
                 steps[walk, last[d]] = unmasked[d]

@@ -35,11 +35,11 @@ class EmbeddedPair:
         assert isinstance(instance, TextInstance) and isinstance(ranker, CrossEncoder)
         pieces = instance.pieces[document]
         encoding = ranker.tokens.located(ranker.written([(instance.query, pieces.text)]))[0]
-        slot_at = np.repeat(pieces.slots, [len(text) for text in pieces.texts])
+        bit_at = np.repeat(pieces.bits, [len(text) for text in pieces.texts])
         located = zip(encoding.sequence_ids, encoding.offsets)
-        slots = [slot_at[end - 1] if side == 1 else ALWAYS for side, (_, end) in located]
-        self.features = np.append(instance.terms_of(document), ALWAYS)[slots]
-        self.rows_at_once = max(1, _TOKENS_AT_ONCE // len(slots))
+        bits = [bit_at[end - 1] if side == 1 else ALWAYS for side, (_, end) in located]
+        self.features = np.append(instance.terms_of(document), ALWAYS)[bits]
+        self.rows_at_once = max(1, _TOKENS_AT_ONCE // len(bits))
         self._ranker = ranker
         self._scorer = game.scorer
         self._ids = np.array(encoding.ids)

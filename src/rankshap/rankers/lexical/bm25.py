@@ -77,7 +77,7 @@ class BM25(PairRanker):
         index = self.index or self._stated(lambda: _index(pieces.text for pieces in documents))
         tokens_of = index.tokens
         owned = [
-            [(token, slot) for piece, slot in zip(pieces.texts, pieces.slots) for token in tokens_of(piece)]
+            [(token, bit) for piece, bit in zip(pieces.texts, pieces.bits) for token in tokens_of(piece)]
             for pieces in (query, *documents)
         ]
         for pieces, tokens in zip((query, *documents), owned):

@@ -11,7 +11,7 @@ from rankshap.features.instance import Instance
 from rankshap.features.masking import ALWAYS
 from rankshap.rankers.scorers import Cost, PairScorer
 
-OwnedTokens = Sequence[tuple[str, int]]  # a token, and the slot of the feature that it belongs to
+OwnedTokens = Sequence[tuple[str, int]]  # a token, and the bit of the feature that it belongs to
 
 
 def length_factor(length: int, k1: float, b: float, mean_length: float) -> float:
@@ -27,11 +27,11 @@ def saturation(frequency: int, factor: float) -> float:
 
 
 class _Counts(NamedTuple):
-    """What each slot of each document adds. The last slot stands for text that always stays."""
+    """What each bit of each document adds. The last bit stands for text that always stays."""
 
-    lengths: np.ndarray  # by document and slot
+    lengths: np.ndarray  # by document and bit
     starts: np.ndarray  # by document, into the two arrays below: one item for each token that the query has
-    slots: np.ndarray
+    bits: np.ndarray
     cells: np.ndarray  # the query token's number if the item is in the query; after those, if it is in the document
     idfs: np.ndarray
     factors: np.ndarray  # by length
@@ -48,24 +48,24 @@ class MaskedBM25(PairScorer):
         parameters: tuple[float, float, float],
     ) -> None:
         column = {token: i for i, token in enumerate(idfs)}
-        in_query = [(slot, column[token]) for token, slot in query]
+        in_query = [(bit, column[token]) for token, bit in query]
         items = [
-            in_query + [(slot, len(idfs) + column[token]) for token, slot in owned if token in column]
+            in_query + [(bit, len(idfs) + column[token]) for token, bit in owned if token in column]
             for owned in documents
         ]
-        slots, cells = np.array([item for each in items for item in each], dtype=np.int64).reshape(-1, 2).T
-        held = [np.array([slot for _, slot in owned], dtype=np.int64) for owned in documents]
-        width = int(max(each.max(initial=-1) for each in [slots, *held])) + 2
+        bits, cells = np.array([item for each in items for item in each], dtype=np.int64).reshape(-1, 2).T
+        held = [np.array([bit for _, bit in owned], dtype=np.int64) for owned in documents]
+        width = int(max(each.max(initial=-1) for each in [bits, *held])) + 2
         self._counts = _Counts(
             np.array([np.bincount(each % width, minlength=width) for each in held], dtype=np.int32),
             np.cumsum([0, *map(len, items)]),
-            slots.copy(),
+            bits.copy(),
             cells.copy(),
             np.array(list(idfs.values()), dtype=float),
             length_factors(max(map(len, documents)), *parameters),
         )
 
-    def score(self, documents: np.ndarray, masks: np.ndarray, draft: bool = False) -> np.ndarray:
+    def score(self, documents: np.ndarray, masks: np.ndarray, for_training: bool = False) -> np.ndarray:
         self.spend(len(documents))
         progress.advance(len(documents))
         return _score(documents, masks.view(np.uint8), *self._counts)
@@ -74,7 +74,7 @@ class MaskedBM25(PairScorer):
         pairs = len(orders) * len(instance.entry_terms)
         self.spend(pairs)
         progress.advance(pairs)
-        return _walk(orders, *instance.holders, instance.starts, *self._counts)
+        return _walk(orders, *instance.postings, instance.starts, *self._counts)
 
 
 def length_factors(longest: int, k1: float, b: float, mean_length: float) -> np.ndarray:
@@ -95,7 +95,7 @@ def _score(
     masks: np.ndarray,
     lengths: np.ndarray,
     starts: np.ndarray,
-    slots: np.ndarray,
+    bits: np.ndarray,
     cells: np.ndarray,
     idfs: np.ndarray,
     factors: np.ndarray,
@@ -103,10 +103,10 @@ def _score(
     scores, counts = np.empty(len(documents)), np.empty(2 * len(idfs), np.int64)
     for i, d in enumerate(documents):
         length, counts[:] = lengths[d, -1], 0
-        for slot in range(lengths.shape[1] - 1):
-            length += lengths[d, slot] * masks[i, slot]
+        for bit in range(lengths.shape[1] - 1):
+            length += lengths[d, bit] * masks[i, bit]
         for item in range(starts[d], starts[d + 1]):
-            counts[cells[item]] += 1 if slots[item] == ALWAYS else masks[i, slots[item]]
+            counts[cells[item]] += 1 if bits[item] == ALWAYS else masks[i, bits[item]]
         scores[i] = _total(counts, idfs, factors[length])
     return scores
 
@@ -114,13 +114,13 @@ def _score(
 @njit(cache=True)
 def _walk(
     orders: np.ndarray,
-    holder_starts: np.ndarray,
-    holder_documents: np.ndarray,
-    holder_entries: np.ndarray,
+    posting_starts: np.ndarray,
+    posting_documents: np.ndarray,
+    posting_entries: np.ndarray,
     entry_starts: np.ndarray,
     lengths: np.ndarray,
     starts: np.ndarray,
-    slots: np.ndarray,
+    bits: np.ndarray,
     cells: np.ndarray,
     idfs: np.ndarray,
     factors: np.ndarray,
@@ -130,17 +130,17 @@ def _walk(
     fixed = np.zeros((k, 2 * len(idfs)), np.int64)
     for d in range(k):
         for item in range(starts[d], starts[d + 1]):
-            has_items[d, slots[item]] = True
-            fixed[d, cells[item]] += slots[item] == ALWAYS
+            has_items[d, bits[item]] = True
+            fixed[d, cells[item]] += bits[item] == ALWAYS
     for walk in range(len(orders)):
         counts, length = fixed.copy(), lengths[:, last].copy()
         for term in orders[walk]:
-            for holder in range(holder_starts[term], holder_starts[term + 1]):
-                d, entry = holder_documents[holder], holder_entries[holder]
-                slot = entry - entry_starts[d]
-                if slot < last:
-                    length[d] += lengths[d, slot]
-                    for item in range(starts[d], starts[d + 1] if has_items[d, slot] else 0):
-                        counts[d, cells[item]] += slots[item] == slot
+            for posting in range(posting_starts[term], posting_starts[term + 1]):
+                d, entry = posting_documents[posting], posting_entries[posting]
+                bit = entry - entry_starts[d]
+                if bit < last:
+                    length[d] += lengths[d, bit]
+                    for item in range(starts[d], starts[d + 1] if has_items[d, bit] else 0):
+                        counts[d, cells[item]] += bits[item] == bit
                 steps[walk, entry] = _total(counts[d], idfs, factors[length[d]])
     return steps

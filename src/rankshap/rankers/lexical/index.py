@@ -71,10 +71,10 @@ class MemoryIndex:
         scores = np.zeros(len(self._doc_ids))
         factors = length_factors(self._lengths.max(initial=0), K1, B, statistics.mean_length)
         for token, repeats in Counter(self.tokens(query)).items():
-            holders = self._frequencies.indices[self._postings(token)]
+            documents = self._frequencies.indices[self._postings(token)]
             frequencies = self._frequencies.data[self._postings(token)]
             weight = repeats * idf(statistics, token)
-            scores[holders] += weight * frequencies / (frequencies + factors[self._lengths[holders]])
+            scores[documents] += weight * frequencies / (frequencies + factors[self._lengths[documents]])
         found = np.flatnonzero(scores)
         if len(found) > depth:
             found = found[scores[found] >= np.partition(scores[found], -depth)[-depth]]

@@ -100,8 +100,8 @@ class NeuralRanker(PairRanker, Generic[Encoded]):
         fresh = iter(self.computed(new, rounded, progress.advance).tolist() if new else [])
         return np.array([known[each] if each in known else next(fresh) for each in inputs])
 
-    def is_rounded(self, draft: bool) -> bool:
-        wanted = self.engine.precision == "bfloat16" or (self.engine.precision == "auto" and draft)
+    def is_rounded(self, for_training: bool) -> bool:
+        wanted = self.engine.precision == "bfloat16" or (self.engine.precision == "auto" and for_training)
         return wanted and self.matches_library and self._rounds()
 
     def _rounds(self) -> bool:
@@ -194,9 +194,9 @@ class NeuralRanker(PairRanker, Generic[Encoded]):
         if not self.matches_library:
             return dict(self.facts.described)
         precision = "float32"
-        if self.is_rounded(draft=True):
+        if self.is_rounded(for_training=True):
             lower = str(self.runtime.lower_precision)
-            precision = lower if self.is_rounded(draft=False) else f"float32, surrogate pairs in {lower}"
+            precision = lower if self.is_rounded(for_training=False) else f"float32, surrogate pairs in {lower}"
         return {**self.facts.described, "precision": precision, "scored_by": "fast path"}
 
 
@@ -212,7 +212,7 @@ def _unreported(_: int) -> None:
 
 def _checked_masks(query: Pieces, documents: Sequence[Pieces]) -> tuple[np.ndarray, np.ndarray]:
     """The documents and masks of every unmasked pair, and of a few masked ones."""
-    width = 1 + max(max(pieces.slots, default=0) for pieces in [query, *documents])
+    width = 1 + max(max(pieces.bits, default=0) for pieces in [query, *documents])
     random = np.random.default_rng(0)
     rows = np.concatenate([np.arange(len(documents)), random.integers(len(documents), size=len(_CHECKED_SHARES))])
     shares = np.concatenate([np.ones(len(documents)), _CHECKED_SHARES])

@@ -64,12 +64,12 @@ class _TokenScorer(CachingScorer):
         specials = ranker.tokens.special_tokens
         self._separable = np.array([_separable(pieces, specials) for pieces in documents]) & _separable(query, specials)
         encodings = ranker.tokens.located([(query.text, pieces.text) for pieces in documents])
-        slots = []
+        bits = []
         for encoding, pieces in zip(encodings, documents):
-            owners = [np.repeat(side.slots, [len(text) for text in side.texts]) for side in (query, pieces)]
+            owners = [np.repeat(side.bits, [len(text) for text in side.texts]) for side in (query, pieces)]
             located = zip(encoding.sequence_ids, encoding.offsets)
-            slots.append(np.array([ALWAYS if side is None else owners[side][start] for side, (start, _) in located]))
-        self._tokens = Sequences([np.frombuffer(ranker.tokens.pack(each), np.uint32) for each in encodings], slots)
+            bits.append(np.array([ALWAYS if side is None else owners[side][start] for side, (start, _) in located]))
+        self._tokens = Sequences([np.frombuffer(ranker.tokens.pack(each), np.uint32) for each in encodings], bits)
 
     def inputs(self, documents: np.ndarray, masks: np.ndarray) -> Sequence[Hashable]:
         inputs: list[Hashable] = list(self._tokens.masked(documents, masks))

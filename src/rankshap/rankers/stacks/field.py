@@ -46,7 +46,7 @@ class _Constant(PairScorer):
     def __init__(self, values: np.ndarray) -> None:
         self._values = values
 
-    def score(self, documents: np.ndarray, masks: np.ndarray, draft: bool = False) -> np.ndarray:
+    def score(self, documents: np.ndarray, masks: np.ndarray, for_training: bool = False) -> np.ndarray:
         return self._values[documents]
 
     def score_walks(self, instance: Instance, orders: np.ndarray) -> np.ndarray:

@@ -104,7 +104,7 @@ class StackScorer(Scorer):
             steps = self._walkers.get(name, self.parts[name]).score_walks(instance, orders)
             if steps.ndim == 3:  # a stack within this one
                 return steps.reshape(-1, instance.n_documents)
-            return _as_lists(orders, self.empty_scores(instance, name), steps, *instance.holders)
+            return _as_lists(orders, self.empty_scores(instance, name), steps, *instance.postings)
 
         return self.combine(scores_of, self.plan.others, self.deciding).reshape(*orders.shape, -1)
 
@@ -135,9 +135,9 @@ def _as_lists(
     orders: np.ndarray,
     empty: np.ndarray,
     steps: np.ndarray,
-    holder_starts: np.ndarray,
-    holder_documents: np.ndarray,
-    holder_entries: np.ndarray,
+    posting_starts: np.ndarray,
+    posting_documents: np.ndarray,
+    posting_entries: np.ndarray,
 ) -> np.ndarray:
     """From the scores that each step changed to the whole list after every step."""
     k = len(empty)
@@ -146,8 +146,8 @@ def _as_lists(
     for walk in range(len(orders)):
         scores = empty.copy()
         for term in orders[walk]:
-            for holder in range(holder_starts[term], holder_starts[term + 1]):
-                scores[holder_documents[holder]] = steps[walk, holder_entries[holder]]
+            for posting in range(posting_starts[term], posting_starts[term + 1]):
+                scores[posting_documents[posting]] = steps[walk, posting_entries[posting]]
             for d in range(k):
                 lists[row, d] = scores[d]
             row += 1

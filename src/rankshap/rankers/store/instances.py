@@ -19,7 +19,7 @@ def shelf_of_instance(
     """`context` is whatever else the ranker sees."""
     originals = [pieces.document for pieces in documents if pieces.document is not None]
     listed = [
-        [(pieces.texts, pieces.slots) for pieces in [query, *documents]],
+        [(pieces.texts, pieces.bits) for pieces in [query, *documents]],
         [(document.id, document.position, list(document.fields.items())) for document in originals],
         context,
     ]
