@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge
 
 import rankshap
 from rankshap.errors import Unsupported
-from rankshap.estimators.purse import Purse
+from rankshap.estimators.budgeted import BudgetedGame
 from rankshap.explainers import EXPLAINERS, attribute, public_code
 from rankshap.explainers.problem import Settings
 from rankshap.games.budget import held_to
@@ -176,15 +176,15 @@ def test_the_kernel_errors_of_a_grown_sample_cover_the_truth():
 
 @settings(max_examples=15)
 @given(SEEDS, st.sampled_from([tangled, tangled_list, "bm25", rankshap.Stack({"a": tangled, "b": "bm25"})]))
-def test_a_purse_gives_the_games_scores_and_never_pays_more_than_it_says(seed, ranker):
+def test_a_budgeted_game_gives_the_games_scores_and_never_pays_more_than_it_says(seed, ranker):
     query, documents = random_instance(seed)
     game, plain = (text_game(query, dict(zip("abcd", documents)), make_ranker(ranker), split) for _ in range(2))
     with held_to(game, 200 + PROBES) as budget:
-        purse = Purse(game, budget)
+        budgeted = BudgetedGame(game, budget)
         for coalitions in np.random.default_rng(seed).random((3, 30, game.instance.n_features)) < 0.8:
-            left, calls, price = purse.left, game.calls, purse.prices(coalitions).sum()
-            np.testing.assert_array_equal(purse.scores(coalitions), plain.scores(coalitions))
-            assert game.calls - calls <= left - purse.left == price
+            left, calls, price = budgeted.left, game.calls, budgeted.prices(coalitions).sum()
+            np.testing.assert_array_equal(budgeted.scores(coalitions), plain.scores(coalitions))
+            assert game.calls - calls <= left - budgeted.left == price
 
 
 RECORDS = {

@@ -18,7 +18,7 @@ from mock_service import BLANK, KEY, pairs_of, running, texts_of
 
 import rankshap
 from rankshap.errors import Cancelled
-from rankshap.estimators.surrogate import ensemble, stand_in
+from rankshap.estimators.surrogate import ensemble, fitted
 from rankshap.estimators.surrogate.design import training_pairs, with_few_queries
 from rankshap.estimators.surrogate.network import new_weights
 from rankshap.explainers import EXPLAINERS, find_method
@@ -49,7 +49,7 @@ def unfitted(monkeypatch):
         flat[:] = rng.normal(examples.targets[::7].mean(), 1, len(flat))
         return weights
 
-    monkeypatch.setattr(stand_in, "fit", fit)
+    monkeypatch.setattr(fitted, "fit", fit)
     monkeypatch.setattr("rankshap.estimators.surrogate.of_lists.fit", fit)
     monkeypatch.setattr(ensemble, "_MOST_STEPS", 1)
 

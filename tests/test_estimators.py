@@ -202,21 +202,21 @@ def test_a_tolerance_stops_early_or_says_that_it_could_not(medium, estimator):
 
 
 def test_the_surrogate_networks_gradient_matches_finite_differences():
+    from rankshap.estimators.surrogate.fitted import TrainingSet
     from rankshap.estimators.surrogate.network import loss_gradient, new_weights
-    from rankshap.estimators.surrogate.stand_in import Evidence
     from rankshap.games.build import text_game
     from rankshap.rankers import make_ranker
 
     query, documents = random_instance(0)
     game = text_game(query, dict(zip("abcd", documents)), make_ranker(tangled))
-    evidence = Evidence(game, game.scorer.probed(game.instance), 40, 0)
-    examples, rng = evidence.examples, np.random.default_rng(0)
-    (flat, weights), (flat_gradient, gradient) = (new_weights(evidence.instance, 4) for _ in range(2))
+    training = TrainingSet(game, game.scorer.probed(game.instance), 40, 0)
+    examples, rng = training.examples, np.random.default_rng(0)
+    (flat, weights), (flat_gradient, gradient) = (new_weights(training.instance, 4) for _ in range(2))
     flat[:] = rng.normal(0, 0.5, len(flat))
 
     def loss():
         flat_gradient[:] = 0
-        predicted = loss_gradient(weights, gradient, evidence.layout, *examples, np.arange(len(examples.targets)))
+        predicted = loss_gradient(weights, gradient, training.layout, *examples, np.arange(len(examples.targets)))
         return np.mean(examples.importance * (predicted.astype(float) - examples.targets) ** 2)
 
     numeric = np.zeros(len(flat))

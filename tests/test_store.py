@@ -9,7 +9,7 @@ import pytest
 from helpers import brute_force, linear, random_instance, split, tangled
 
 import rankshap
-from rankshap.rankers.store.shelf import Shelf, store_path
+from rankshap.rankers.store.database import StoredScores, store_path
 from rankshap.storage import digest
 
 QUERY, DOCUMENTS = random_instance(0, words=60, documents=6, length=12)
@@ -56,8 +56,8 @@ def explain(ranker, store=True, query=QUERY, documents=DOCUMENTS):
     return rankshap.explain(query, documents, stored, budget=150, estimator="kernel", analyzer=split)
 
 
-def open_shelf(ranker="ranker", listed="list", unmasked=(1.0, 2.0)):
-    return Shelf(ranker, listed, lambda: np.array(unmasked))
+def open_stored(ranker="ranker", listed="list", unmasked=(1.0, 2.0)):
+    return StoredScores(ranker, listed, lambda: np.array(unmasked))
 
 
 @pytest.mark.parametrize("shape", [as_pairs, as_call, as_list, as_signal])
@@ -103,31 +103,31 @@ def test_a_model_scores_only_the_unmasked_pairs_again(checkpoints, monkeypatch, 
     assert 0 < len(asked) < 0.1 * first.ranker_calls
 
 
-def test_a_changed_ranker_loses_all_its_shelves_and_no_other_ranker_any():
+def test_a_changed_ranker_loses_all_its_scores_and_no_other_ranker_any():
     for ranker, listed in [("a", 1), ("a", 2), ("b", 1)]:
-        open_shelf(ranker, listed).put({b"key": 7.0})
-    late = open_shelf("a", 1)
-    changed = open_shelf("a", 1, (1.0, 3.0))
+        open_stored(ranker, listed).put({b"key": 7.0})
+    late = open_stored("a", 1)
+    changed = open_stored("a", 1, (1.0, 3.0))
     late.put({b"key": 7.0})  # a process that still works with the old model
-    assert not changed.get([b"key"]) and not open_shelf("a", 2).get([b"key"])
-    assert open_shelf("b", 1).get([b"key"]) == {b"key": [7.0]}
+    assert not changed.get([b"key"]) and not open_stored("a", 2).get([b"key"])
+    assert open_stored("b", 1).get([b"key"]) == {b"key": [7.0]}
 
 
 def test_the_store_stays_near_its_cap_and_drops_what_was_used_longest_ago(monkeypatch):
     monkeypatch.setenv("RANKSHAP_STORE_MB", "0.2")
     values = {digest(number): float(number) for number in range(300)}
     for listed in range(40):
-        open_shelf(listed=listed).put(values)
-        open_shelf(listed=0)
+        open_stored(listed=listed).put(values)
+        open_stored(listed=0)
     assert store_path().stat().st_size < 0.25e6
-    assert [len(open_shelf(listed=listed).get(list(values))) for listed in (39, 0, 1)] == [300, 300, 0]
+    assert [len(open_stored(listed=listed).get(list(values))) for listed in (39, 0, 1)] == [300, 300, 0]
 
 
 def test_processes_write_side_by_side_from_a_cold_start():
     program = (
-        "import sys, numpy; from rankshap.rankers.store.shelf import Shelf;"
-        "print(flush=True); input(); shelf = Shelf('ranker', 'list', lambda: numpy.array([1.0, 2.0]));"
-        "[shelf.put({f'{sys.argv[1]}-{n}'.encode(): n}) for n in range(40)]"
+        "import sys, numpy; from rankshap.rankers.store.database import StoredScores;"
+        "print(flush=True); input(); stored = StoredScores('ranker', 'list', lambda: numpy.array([1.0, 2.0]));"
+        "[stored.put({f'{sys.argv[1]}-{n}'.encode(): n}) for n in range(40)]"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     processes = [
@@ -142,7 +142,7 @@ def test_processes_write_side_by_side_from_a_cold_start():
         process.communicate(timeout=60)
         assert process.returncode == 0
     keys = [f"{name}-{number}".encode() for name in "ab" for number in range(40)]
-    assert [value[0] for value in map(open_shelf().get(keys).get, keys)] == [*range(40)] * 2
+    assert [value[0] for value in map(open_stored().get(keys).get, keys)] == [*range(40)] * 2
 
 
 @pytest.mark.parametrize("damaged", [True, False])

@@ -8,8 +8,8 @@ import numpy as np
 import scipy.linalg
 
 from rankshap.errors import InputError
+from rankshap.estimators.budgeted import SAMPLE_LIMIT, BudgetedGame
 from rankshap.estimators.game import Estimate, Game
-from rankshap.estimators.purse import SAMPLE_LIMIT, Purse
 from rankshap.limits import check_limit
 
 LEAST_NORM = "solution of least norm"
@@ -69,9 +69,13 @@ def scored_sample(game: Game, budget: int, seed: int) -> ScoredSample:
     m = game.instance.n_features
 
     def play() -> dict[str, np.ndarray]:
-        purse = Purse(game, budget - 1)  # one coalition is the empty one
-        size, coalitions = purse.largest_sample(lambda size: kernel_sample(m, size, seed).coalitions, budget)
-        return {"size": np.array(size), "scores": purse.scores(coalitions), "pointwise": np.array(purse.pointwise)}
+        budgeted = BudgetedGame(game, budget - 1)  # one coalition is the empty one
+        size, coalitions = budgeted.largest_sample(lambda size: kernel_sample(m, size, seed).coalitions, budget)
+        return {
+            "size": np.array(size),
+            "scores": budgeted.scores(coalitions),
+            "pointwise": np.array(budgeted.pointwise),
+        }
 
     played = game.cached(f"sample-{budget}-{seed}", play)
     return ScoredSample(kernel_sample(m, int(played["size"]), seed), played["scores"], bool(played["pointwise"]))

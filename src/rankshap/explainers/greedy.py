@@ -5,7 +5,7 @@ from numbers import Integral
 import numpy as np
 
 from rankshap.errors import InputError
-from rankshap.estimators.purse import Purse
+from rankshap.estimators.budgeted import BudgetedGame
 from rankshap.explainers.candidates import in_query, promising_first
 from rankshap.explainers.problem import Attribution, Settings
 from rankshap.games.game import Game
@@ -24,14 +24,14 @@ def greedy(game: Game, settings: Settings, terms: int = 7) -> Attribution:
         raise InputError(f"greedy's terms must be a whole number of at least 1, not {terms!r}")
     m = game.instance.n_features
     rounds = min(terms, m)
-    purse = Purse(game, settings.budget)
+    budgeted = BudgetedGame(game, settings.budget)
     order = promising_first(game, settings.seed)
     values = np.zeros(m)
     gains = np.full(m, np.nan)  # when each feature was last tried
     was_cut_short = False
     for done in range(rounds):
         candidates = _queue(order[values[order] == 0], gains, in_query(game))
-        merits = _merits(game, purse, values > 0, candidates, purse.left // (rounds - done))
+        merits = _merits(game, budgeted, values > 0, candidates, budgeted.left // (rounds - done))
         was_cut_short |= len(merits) < len(candidates)
         if len(merits):
             gains[candidates[: len(merits)]] = merits - np.median(merits)
@@ -47,16 +47,16 @@ def _queue(features: np.ndarray, gains: np.ndarray, is_in_query: np.ndarray) -> 
     return best_first[np.lexsort([turns, ~is_in_query[best_first]])]
 
 
-def _merits(game: Game, purse: Purse, chosen: np.ndarray, candidates: np.ndarray, pairs: int) -> np.ndarray:
+def _merits(game: Game, budgeted: BudgetedGame, chosen: np.ndarray, candidates: np.ndarray, pairs: int) -> np.ndarray:
     """Preservation minus deletion with each candidate added, for as many as so many pairs pay for."""
     m = len(chosen)
-    saved = purse.left - pairs
+    saved = budgeted.left - pairs
     merits = []
     for features in np.array_split(candidates, 1 + len(candidates) * m // _CELLS_AT_ONCE):
         kept = chosen | (np.arange(m) == features[:, None])
         both = np.stack([kept, ~kept], axis=1)
-        is_affordable = purse.prices(both.reshape(-1, m)).cumsum()[1::2] <= purse.left - saved
-        taus = game.mean_payoff(purse.scores(both[is_affordable].reshape(-1, m)))[:, TAU_COLUMN]
+        is_affordable = budgeted.prices(both.reshape(-1, m)).cumsum()[1::2] <= budgeted.left - saved
+        taus = game.mean_payoff(budgeted.scores(both[is_affordable].reshape(-1, m)))[:, TAU_COLUMN]
         merits.append(taus[::2] - taus[1::2])
         if not is_affordable.all():
             break

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rankshap.estimators.purse import Purse
+from rankshap.estimators.budgeted import BudgetedGame
 from rankshap.explainers.candidates import promising_first
 from rankshap.explainers.problem import Attribution, Settings
 from rankshap.games.game import Game
@@ -30,15 +30,15 @@ def occlusion(game: Game, settings: Settings, effect: str = "both") -> Attributi
     pick = choose("effect of occlusion", effect, EFFECTS)
     m = game.instance.n_features
     unmasked = game.payoff.unmasked
-    purse = Purse(game, settings.budget)
+    budgeted = BudgetedGame(game, settings.budget)
     on_value = np.zeros(m)
     drops = np.zeros((m, game.instance.n_documents))
     order = promising_first(game, settings.seed)
     tried = 0
     for features in np.array_split(order, 1 + m * m // _CELLS_AT_ONCE):
         without = np.arange(m) != features[:, None]
-        is_affordable = purse.prices(without).cumsum() <= purse.left
-        scores = purse.scores(without[is_affordable])
+        is_affordable = budgeted.prices(without).cumsum() <= budgeted.left
+        scores = budgeted.scores(without[is_affordable])
         on_value[features[is_affordable]] = (game.full_payoff - game.mean_payoff(scores))[:, GREM_COLUMN]
         drops[features[is_affordable]] = (unmasked - scores).mean(0)
         tried += is_affordable.sum()

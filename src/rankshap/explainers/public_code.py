@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from rankshap.errors import InputError, Unsupported
-from rankshap.estimators.purse import SAMPLE_LIMIT, Purse
+from rankshap.estimators.budgeted import SAMPLE_LIMIT, BudgetedGame
 from rankshap.explainers.problem import Attribution, Settings
 from rankshap.explainers.traits import ExplainerTraits, states
 from rankshap.features.masking import ALWAYS, Pieces
@@ -160,9 +160,9 @@ def ranklime_public(game: Game, settings: Settings, repaired: bool = False) -> A
         return coalitions
 
     with whole_query(game, settings.budget, "ranklime-public") as (played, budget):
-        purse = Purse(played, budget)
-        _, coalitions = purse.largest_sample(draw, budget)
-        targets = softmax(-mid_ranks(purse.scores(coalitions)[0]), axis=1)
+        budgeted = BudgetedGame(played, budget)
+        _, coalitions = budgeted.largest_sample(draw, budget)
+        targets = softmax(-mid_ranks(budgeted.scores(coalitions)[0]), axis=1)
     kept = coalitions[:, held]
     gains = game.payoff.gains
     pooling = gains - gains.mean() if repaired else np.full(len(gains), 1 / len(gains))

@@ -13,8 +13,8 @@ from rankshap.features.instance import Instance
 from rankshap.features.masking import MaskableTexts, Pieces
 from rankshap.rankers.base import Pair, Ranker, Traits, checked_scores
 from rankshap.rankers.scorers import PairScorer, Scorer, batches
-from rankshap.rankers.store.instances import shelf_of_instance
-from rankshap.rankers.store.shelf import Shelf
+from rankshap.rankers.store.database import StoredScores
+from rankshap.rankers.store.instances import stored_scores_of
 from rankshap.storage import digest
 
 _PAIRS_BETWEEN_WRITES = 256
@@ -75,7 +75,7 @@ class CachingScorer(PairScorer):
         self._documents = MaskableTexts(documents)
         self._caches: dict[bool, dict[int, float]] = {False: {}, True: {}}
         self._pieces = (query, documents)
-        self._shelf: Shelf | None = None
+        self._stored: StoredScores | None = None
 
     def pairs(self, documents: np.ndarray, masks: np.ndarray) -> list[Pair]:
         return list(zip(self._query.masked(np.zeros_like(documents), masks), self._documents.masked(documents, masks)))
@@ -103,8 +103,8 @@ class CachingScorer(PairScorer):
         keys = self.keys(documents, self.inputs(documents, masks))
         for cache in self._caches.values():
             cache.update(zip(keys, scores.tolist()))
-        if self.ranker.stores and self._shelf is None:
-            self._shelf = shelf_of_instance(self.ranker, *self._pieces, lambda: scores)
+        if self.ranker.stores and self._stored is None:
+            self._stored = stored_scores_of(self.ranker, *self._pieces, lambda: scores)
 
     def _score(self, documents: np.ndarray, masks: np.ndarray, rounded: bool) -> np.ndarray:
         cache = self._caches[rounded]
@@ -129,18 +129,18 @@ class CachingScorer(PairScorer):
         ask_all = partial(self._ask, documents, masks, inputs, rounded)
         if not self.ranker.stores:
             return ask_all()
-        if self._shelf is None:  # a game begins with its unmasked pairs
-            self._shelf = shelf_of_instance(self.ranker, *self._pieces, ask_all, context=inputs)
-            return self._shelf.unmasked
+        if self._stored is None:  # a game begins with its unmasked pairs
+            self._stored = stored_scores_of(self.ranker, *self._pieces, ask_all, context=inputs)
+            return self._stored.unmasked
         keys = [self.stored_key(document, encoded, rounded) for document, encoded in zip(documents.tolist(), inputs)]
-        known = {key: float(value[0]) for key, value in self._shelf.get(keys).items()}
+        known = {key: float(value[0]) for key, value in self._stored.get(keys).items()}
         progress.advance(len(known))
         missing = [row for row, key in enumerate(keys) if key not in known]
         for start in range(0, len(missing), _PAIRS_BETWEEN_WRITES):
             rows = missing[start : start + _PAIRS_BETWEEN_WRITES]
             scores = self._ask(documents[rows], masks[rows], [inputs[row] for row in rows], rounded)
             fresh = dict(zip((keys[row] for row in rows), scores.tolist()))
-            self._shelf.put(fresh)
+            self._stored.put(fresh)
             known |= fresh
         return np.array([known[key] for key in keys])
 

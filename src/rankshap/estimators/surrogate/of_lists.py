@@ -12,8 +12,8 @@ import numpy as np
 from rankshap.estimators.game import Estimate, Game, Moments
 from rankshap.estimators.permutation import antithetic_orders, mean_contributions
 from rankshap.estimators.surrogate.ensemble import MEMBERS, each_member, pairs_of_walks
+from rankshap.estimators.surrogate.fitted import Surrogate, layout_for
 from rankshap.estimators.surrogate.network import Layout, Weights, loss_gradient, new_weights
-from rankshap.estimators.surrogate.stand_in import StandIn, layout_for
 from rankshap.estimators.surrogate.training import Examples, fit, make_examples
 from rankshap.features.instance import Instance
 from rankshap.measures.orders import mid_ranks
@@ -51,11 +51,11 @@ def surrogate_of_lists(game: Game, budget: int, seed: int) -> Estimate:
         )
         weights = fit(instance, layout, examples, rng, learnt)
         predicted = _predict(instance, weights, layout, examples, np.append(np.flatnonzero(folds == number), end_lists))
-        stand_in = StandIn(
+        surrogate = Surrogate(
             weights, layout, _in_the_order_of(unmasked, predicted[-1]), lambda steps: steps.astype(float)
         )
         orders = antithetic_orders(instance.n_features, pairs, rng)
-        return mean_contributions(game, stand_in, _in_the_order_of(empty, predicted[-2]), orders), predicted[:-2]
+        return mean_contributions(game, surrogate, _in_the_order_of(empty, predicted[-2]), orders), predicted[:-2]
 
     spread = Moments()
     held_out = np.empty_like(scores)

@@ -8,7 +8,7 @@ from rankshap.estimators.game import Estimate, Game, Moments
 from rankshap.estimators.permutation import affordable_pairs, antithetic_orders, mean_contributions, replicate_sizes
 from rankshap.estimators.surrogate.design import TERMS_IN_A_PASSAGE
 from rankshap.estimators.surrogate.ensemble import MEMBERS, each_member, pairs_of_walks
-from rankshap.estimators.surrogate.stand_in import Evidence
+from rankshap.estimators.surrogate.fitted import TrainingSet
 from rankshap.features.instance import Instance
 from rankshap.games.budget import LARGEST_TRAINING_BUDGET, SURROGATE_BUDGET
 from rankshap.rankers.scorers import Cost, PairScorer, Scorer, Walker
@@ -33,12 +33,12 @@ def surrogate_of_pairs(game: Game, budget: int, seed: int) -> Estimate:
     correcting_pairs = affordable_pairs(game, budget - LARGEST_TRAINING_BUDGET)
     is_corrected = correcting_pairs >= _FEWEST_CORRECTING_PAIRS
     training_budget = LARGEST_TRAINING_BUDGET if is_corrected else budget
-    fit = _gather_evidence(game, game.scorer, (training_budget - 2) * instance.n_documents, seed)
+    fit = _fitter(game, game.scorer, (training_budget - 2) * instance.n_documents, seed)
     pairs = pairs_of_walks(game, budget)
 
     def member(number: int, rng: np.random.Generator) -> tuple[Walker, np.ndarray]:
-        stand_in = fit(rng)
-        return stand_in, mean_contributions(game, stand_in, empty, antithetic_orders(instance.n_features, pairs, rng))
+        surrogate = fit(rng)
+        return surrogate, mean_contributions(game, surrogate, empty, antithetic_orders(instance.n_features, pairs, rng))
 
     members = each_member(member, seed)
     spread = Moments()
@@ -46,20 +46,20 @@ def surrogate_of_pairs(game: Game, budget: int, seed: int) -> Estimate:
         spread.add(values)
     fitted = Estimate(spread.mean, _calibration(training_budget, instance) * np.sqrt(spread.variance), "surrogate")
     if is_corrected:
-        return _corrected(game, [stand_in for stand_in, _ in members], fitted, correcting_pairs, seed)
+        return _corrected(game, [surrogate for surrogate, _ in members], fitted, correcting_pairs, seed)
     return fitted
 
 
-def _gather_evidence(game: Game, scorer: Scorer, count: int, seed: int) -> Fit:
+def _fitter(game: Game, scorer: Scorer, count: int, seed: int) -> Fit:
     """In a stack each costly signal gets a network of its own, and the others are computed along the walks."""
     if isinstance(scorer, PairScorer):
         if scorer is not game.scorer and not scorer.caches:  # a signal is asked for its two ends once more
             count = max(count - 2 * game.instance.n_documents, 1)
-        return Evidence(game, scorer, count, seed).fit
+        return TrainingSet(game, scorer, count, seed).fit
     assert isinstance(scorer, StackScorer)
     is_all_computed = all(part.cost is Cost.COMPUTED for part in game.scorer.metered())
     fits = {
-        name: _gather_evidence(game, part, count, seed)
+        name: _fitter(game, part, count, seed)
         for name in scorer.deciding
         if (part := scorer.parts[name]).cost > Cost.COMPUTED or (is_all_computed and part.calls)
     }
@@ -76,7 +76,7 @@ def _calibration(budget: int, instance: Instance) -> float:
     return float(for_budget * for_length * for_documents)
 
 
-def _corrected(game: Game, stand_ins: list[Walker], fitted: Estimate, pairs: int, seed: int) -> Estimate:
+def _corrected(game: Game, surrogates: list[Walker], fitted: Estimate, pairs: int, seed: int) -> Estimate:
     """Add the gap between real and surrogate walks, weighted by how well it is known. The weight tends to 1."""
     rng = np.random.default_rng([seed, MEMBERS + 1])
     empty = game.empty_scores[0]
@@ -84,7 +84,7 @@ def _corrected(game: Game, stand_ins: list[Walker], fitted: Estimate, pairs: int
     replicates, each = replicate_sizes(pairs)
     for _ in range(replicates):
         orders = antithetic_orders(game.instance.n_features, each, rng)
-        predicted = sum(mean_contributions(game, member, empty, orders) for member in stand_ins) / MEMBERS
+        predicted = sum(mean_contributions(game, member, empty, orders) for member in surrogates) / MEMBERS
         gaps.add(mean_contributions(game, game.scorer, empty, orders) - predicted)
     noise = gaps.variance / replicates
     columns = game.payoff.document_columns

@@ -10,7 +10,7 @@ from rankshap.rankers.agreement import differ
 from rankshap.rankers.base import Pair
 from rankshap.rankers.endpoint.protocols import Answer, Request, TooLong
 from rankshap.rankers.endpoint.service import Service
-from rankshap.rankers.store.shelf import Shelf
+from rankshap.rankers.store.database import StoredScores
 from rankshap.storage import digest
 
 _SHORT_TEXT = 100  # characters
@@ -53,12 +53,12 @@ class Session:
         self.query: str | None = None  # as far as the service reads it, once that is known
         self._scored_lists: set[bytes] = set()
         self._is_steady = False
-        self._shelf = None
+        self._stored = None
         first = request_for(query, texts, may_truncate)
         if stores:
             ranker = [service.address.written, service.address.url().netloc, service.model]
-            self._shelf = Shelf(ranker, first, lambda: self._opening(first))
-        numbers = self._shelf.unmasked if self._shelf else self._ask_now(first)
+            self._stored = StoredScores(ranker, first, lambda: self._opening(first))
+        numbers = self._stored.unmasked if self._stored else self._ask_now(first)
         self._known = {self._key(first): numbers}
 
     def _opening(self, first: Request) -> np.ndarray:
@@ -127,13 +127,13 @@ class Session:
         return {digest((request.query, text)): score for text, score in zip(request.texts, scores)}
 
     def _load_stored(self, keys: Sequence[bytes]) -> None:
-        if self._shelf and (unknown := [key for key in keys if key not in self._known]):
-            self._known.update(self._shelf.get(unknown))
+        if self._stored and (unknown := [key for key in keys if key not in self._known]):
+            self._known.update(self._stored.get(unknown))
 
     def _keep(self, values: dict[bytes, np.ndarray]) -> None:
         self._known.update(values)
-        if self._shelf:
-            self._shelf.put(values)
+        if self._stored:
+            self._stored.put(values)
 
     def _ask_now(self, request: Request) -> np.ndarray:
         answers: list[Answer] = []

@@ -1,4 +1,4 @@
-"""The shelf of a ranker that is bound to one instance."""
+"""The stored scores of a ranker that is bound to one instance."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,16 +6,16 @@ import numpy as np
 
 from rankshap.features.masking import Pieces
 from rankshap.rankers.base import Ranker
-from rankshap.rankers.store.shelf import Shelf
+from rankshap.rankers.store.database import StoredScores
 
 
-def shelf_of_instance(
+def stored_scores_of(
     ranker: Ranker,
     query: Pieces,
     documents: Sequence[Pieces],
     score_unmasked: Callable[[], np.ndarray],
     context: object = None,
-) -> Shelf:
+) -> StoredScores:
     """`context` is whatever else the ranker sees."""
     originals = [pieces.document for pieces in documents if pieces.document is not None]
     listed = [
@@ -23,4 +23,4 @@ def shelf_of_instance(
         [(document.id, document.position, list(document.fields.items())) for document in originals],
         context,
     ]
-    return Shelf([type(ranker).__name__, ranker.describe()], listed, score_unmasked)
+    return StoredScores([type(ranker).__name__, ranker.describe()], listed, score_unmasked)

@@ -13,8 +13,8 @@ from rankshap.features.masking import Pieces
 from rankshap.rankers.base import Ranker
 from rankshap.rankers.lists import ListRanker, ListScorer
 from rankshap.rankers.scorers import Scorer
-from rankshap.rankers.store.instances import shelf_of_instance
-from rankshap.rankers.store.shelf import Shelf
+from rankshap.rankers.store.database import StoredScores
+from rankshap.rankers.store.instances import stored_scores_of
 from rankshap.storage import digest
 
 if TYPE_CHECKING:
@@ -27,23 +27,23 @@ class StoringListScorer(ListScorer):
     def __init__(self, ranker: ListRanker, query: Pieces, documents: Sequence[Pieces], stores: bool) -> None:
         super().__init__(ranker, query, documents)
         self._stores = stores
-        self._shelf: Shelf | None = None
+        self._stored: StoredScores | None = None
 
     def ask(self, instance: Instance, coalition: np.ndarray, members: np.ndarray) -> np.ndarray:
         ask_ranker = partial(super().ask, instance, coalition, members)
-        if self._stores and self._shelf is None and coalition.all():
+        if self._stores and self._stored is None and coalition.all():
             context = [members.tolist(), self.ranker.surroundings]
-            self._shelf = shelf_of_instance(self.ranker, self.query, self.documents.pieces, ask_ranker, context)
-            return self._shelf.unmasked
-        if self._shelf is None or coalition.all():
+            self._stored = stored_scores_of(self.ranker, self.query, self.documents.pieces, ask_ranker, context)
+            return self._stored.unmasked
+        if self._stored is None or coalition.all():
             return ask_ranker()
         key = digest([instance.terms[term] for term in np.flatnonzero(coalition)], members.tolist())
-        if stored := self._shelf.get([key]):
+        if stored := self._stored.get([key]):
             self.spend(len(members))
             progress.advance(len(members))
             return stored[key]
         scores = ask_ranker()
-        self._shelf.put({key: scores})
+        self._stored.put({key: scores})
         return scores
 
 

@@ -17,7 +17,7 @@ _SHARE_TO_SPEND = 0.98
 _GROWTH = 1.15  # repeats grow faster than the sample does
 
 
-class Purse:
+class BudgetedGame:
     """Prices follow from the coalitions alone, never from what a cache happens to hold. So a seed gives one answer.
 
     Where the ranker scores pairs, a coalition costs only the pairs that are new. Elsewhere it costs a whole list.
@@ -48,7 +48,7 @@ class Purse:
         return _first_seen(keys, self._paid).sum(1)
 
     def largest_sample(self, draw: Callable[[int], np.ndarray], size: int) -> tuple[int, np.ndarray]:
-        """From a size that the purse can surely pay for, find about the largest that it can, and its coalitions."""
+        """From a size that the budget can surely pay for, find about the largest that it can, and its coalitions."""
         coalitions = draw(size)
         best = size, coalitions
         most = min(_MOST_OVERDRAW * size, LIMITS[SAMPLE_LIMIT] // coalitions.shape[1])

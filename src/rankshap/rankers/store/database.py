@@ -1,7 +1,7 @@
 """The score store: one SQLite file of digests and numbers. It holds no text and no key.
 
-Scores lie on shelves, one for each ranker and unmasked list. A shelf is trusted only while the ranker still gives the
-unmasked scores that it was opened with, and the shelves that were used longest ago make room for new ones.
+Scores are grouped by ranker and unmasked list, and the tables call such a group a shelf. A group is trusted only while
+the ranker still gives the unmasked scores that it was opened with. Those used longest ago make room for new ones.
 """
 
 import os
@@ -34,7 +34,7 @@ def store_path() -> Path:
     return cache_folder() / _FILE_NAME
 
 
-class Shelf:
+class StoredScores:
     """One ranker's scores for one unmasked list. Any thread may use it.
 
     Args:
@@ -102,7 +102,7 @@ class Shelf:
         return row[0] if row else None
 
     def _is_ours(self, database: sqlite3.Connection) -> bool:
-        """Another process may have opened this shelf meanwhile, with a newer model."""
+        """Another process may have opened these scores meanwhile, with a newer model."""
         stored = self._unmasked_in(database)
         if stored is None or self._opened_with is None:
             return False

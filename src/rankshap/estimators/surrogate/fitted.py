@@ -18,7 +18,7 @@ from rankshap.rankers.scorers import PairScorer
 _FIXED_TEXT_LENGTH = 3.0
 
 
-class Evidence:
+class TrainingSet:
     """One ranker's scores of the training pairs, the empty pairs and the unmasked pairs."""
 
     def __init__(self, game: Game, scorer: PairScorer, count: int, seed: int) -> None:
@@ -54,13 +54,13 @@ class Evidence:
         self.unmasked = unmasked
         self.layout = layout_for(instance, empty, unmasked)
 
-    def fit(self, rng: np.random.Generator) -> "StandIn":
+    def fit(self, rng: np.random.Generator) -> "Surrogate":
         weights = fit(self.instance, self.layout, self.examples, rng)
-        return StandIn(weights, self.layout, self.unmasked, self.transform.to_scores, self.singles)
+        return Surrogate(weights, self.layout, self.unmasked, self.transform.to_scores, self.singles)
 
 
 @dataclass
-class StandIn:
+class Surrogate:
     weights: Weights
     layout: Layout
     unmasked: np.ndarray
