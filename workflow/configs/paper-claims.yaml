@@ -15,7 +15,8 @@ rankers:
     other_budgets: [50, 500]
     metrics: &with_stability [fidelity, weighted_fidelity, preservation, deletion, preservation_area, deletion_area,
                               prediction, prediction_tau, prediction_order, stability]
-  - {name: bm25, type: bm25, datasets: [dl19], sizes: [20, 100]}
+  - {name: bm25, type: bm25, datasets: [dl19], sizes: [20]}
+  - {name: bm25, type: bm25, datasets: [dl19], sizes: [100], queries: 20}
   - {name: bm25, type: bm25, datasets: [time], sizes: [10], queries: 40}
   - &tinybert
     name: tinybert
@@ -37,7 +38,7 @@ rankers:
     sizes: [20]
     queries: 6
     budget: 100
-  - {<<: *minilm, sizes: [10], queries: 20}
+  - {<<: *minilm, sizes: [10], queries: 16}
   - {<<: *minilm, sizes: [100], queries: 2}
   - name: dense
     label: Dense MiniLM
