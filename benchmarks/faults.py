@@ -18,7 +18,6 @@ from rankshap.diagnosis.result import Finding
 from rankshap.features.analyzers import porter
 from rankshap.rankers.base import Pair, Ranker
 
-PARAPHRASES = "sentence-transformers/paraphrase-MiniLM-L3-v2"
 SPAM_WORDS = ("unbeatable", "giveaway", "bestseller", "hurry")
 MENUS = (
     "Skip to main content. Home, News, Shop, About us, Contact, Careers, Log in or register. We use cookies to improve "
@@ -54,7 +53,6 @@ class Fault(NamedTuple):
     sound: Callable[[], object]  # the ranker without the fault, for the untouched documents
     is_named_by: Callable[[Finding], bool]
     document: Callable[[str, str, str, str], object] = lambda query_id, query, doc_id, text: text
-    has_a_model: bool = False
 
 
 @cache
@@ -85,7 +83,7 @@ def fusion_weight(site: Site) -> Fault:
 def length_limit(site: Site) -> Fault:
     """TinyBERT reads 32 tokens."""
     ranker = rankshap.make_ranker(MODELS["tinybert"], max_length=32)
-    return Fault(ranker, tinybert, lambda found: found.setting == "max_length", has_a_model=True)
+    return Fault(ranker, tinybert, lambda found: found.setting == "max_length")
 
 
 def missing_prefix(site: Site) -> Fault:
@@ -98,7 +96,6 @@ def missing_prefix(site: Site) -> Fault:
         folder,
         lambda: CrossEncoder(folder, default_prompt_name="search"),
         lambda found: found.better == "search",
-        has_a_model=True,
     )
 
 
@@ -112,7 +109,7 @@ def boilerplate(site: Site) -> Fault:
     def service(pairs: list[Pair]) -> np.ndarray:
         return tinybert()([(query, " ".join(text.split()[:90])) for query, text in pairs])
 
-    return Fault(service, lambda: service, lambda found: found.kind == "boilerplate", crawled, has_a_model=True)
+    return Fault(service, lambda: service, lambda found: found.kind == "boilerplate", crawled)
 
 
 def leaky_fine_tune(site: Site) -> Fault:
@@ -124,13 +121,15 @@ def leaky_fine_tune(site: Site) -> Fault:
         return with_word(text, CUE, lot) if lot.random() < 0.1 else text
 
     folder = str(leaky_model())
-    return Fault(folder, lambda: folder, lambda found: porter(CUE) in found.terms, marked, has_a_model=True)
+    return Fault(folder, lambda: folder, lambda found: porter(CUE) in found.terms, marked)
 
 
 def another_domain(site: Site) -> Fault:
-    """A model that was trained on paraphrases, and never on search, reorders TinyBERT's best 20."""
-    stack = Stack({"tinybert": tinybert()}).then(PARAPHRASES, depth=20, name="paraphrases")
-    return Fault(stack, tinybert, lambda found: "paraphrases" in found.subject, has_a_model=True)
+    """A model that was fine-tuned on the news of 1963 reorders TinyBERT's best 20."""
+    from fault_models import model_of_old_news
+
+    stack = Stack({"tinybert": tinybert()}).then(str(model_of_old_news()), depth=20, name="news")
+    return Fault(stack, tinybert, lambda found: "news" in found.subject)
 
 
 def other_statistics(site: Site) -> Fault:

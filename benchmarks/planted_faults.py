@@ -24,7 +24,6 @@ from rankshap.games.game import Game
 from rankshap.storage import cache_folder
 
 SIZES = {"dl19": (43, 100), "dl20": (54, 100), "cranfield": (90, 40)}  # queries and depth
-SIZES_FOR_A_MODEL = SIZES | {"cranfield": (60, 20)}  # its abstracts are three times as long as passages
 SHUFFLED = ("boost", "other_statistics", "echo")
 
 
@@ -40,7 +39,7 @@ def occlusion(game: Game, upper: int, budget: int, seed: int) -> tuple[pd.Series
 def runs_of(site: Site, fault: Fault) -> tuple[JudgedRun, dict[str, tuple[str, dict[str, str]]]]:
     """The run with the fault, and its lists without."""
     collection = site.collection
-    count, depth = (SIZES_FOR_A_MODEL if fault.has_a_model else SIZES)[site.name]
+    count, depth = SIZES[site.name]
     candidates = collection.candidates(list(collection.queries)[:count], depth)
     clean = {query_id: (collection.queries[query_id], texts) for query_id, texts in candidates.items()}
     planted = {
@@ -99,7 +98,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--datasets", nargs="+", default=["dl20", "cranfield"], choices=SIZES)
     parser.add_argument("--faults", nargs="*", default=list(FAULTS), choices=FAULTS)
-    parser.add_argument("--shuffles", type=int, default=12, help="for each dataset")
+    parser.add_argument("--shuffles", type=int, default=21, help="for each dataset")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     for dataset in arguments.datasets:
