@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtri, stdtrit
 
 _RESAMPLES = 10_000
+_UPPER_END = 0.975  # of a 95% interval
 _FLOAT_NOISE = 1e-12
 
 
@@ -21,11 +23,20 @@ def resampled_means(values: ArrayLike, seed: int = 0) -> np.ndarray:
     values = np.asarray(values, dtype=float)
     resamples = np.random.default_rng(seed).integers(len(values), size=(_RESAMPLES, len(values)))
     means = values[resamples].mean(1)
-    return means if len(values) > 1 else np.full_like(means, np.nan)
+    if len(values) == 1:
+        return np.full_like(means, np.nan)
+    centre = values.mean(0)
+    return centre + _widening(len(values)) * (means - centre)
+
+
+def _widening(count: int) -> float:
+    """Resamples of a few values vary too little. This factor gives their interval the width of Student's."""
+    bessel = np.sqrt(count / (count - 1))
+    return float(bessel * stdtrit(count - 1, _UPPER_END) / ndtri(_UPPER_END))
 
 
 def percentiles(estimate: float, resampled: np.ndarray) -> Interval:
-    return Interval(float(estimate), *np.percentile(resampled, [2.5, 97.5]).tolist())
+    return Interval(float(estimate), *np.quantile(resampled, [1 - _UPPER_END, _UPPER_END]).tolist())
 
 
 def bootstrap(values: ArrayLike) -> Interval:
