@@ -213,6 +213,37 @@ def test_faults_in_the_texts(kind, spoil, bonus):
     assert found.kind == kind and (kind != "phrase" or found.subject == "act right now")
 
 
+def test_an_answer_past_a_limit_that_the_ranker_does_not_state():
+    lists, qrels = made_up()
+    for query_id, (query, texts) in lists.items():
+        for doc_id in texts:
+            opening = " ".join(f"{doc_id.replace('-', 'w')}n{at}" for at in range(22))
+            texts[doc_id] = f"{opening}. See {query if qrels[query_id][doc_id] else 'nothing else'} here."
+
+    def ignores_the_rest(query, text):
+        return -sum(word in text.split()[10:] for word in query.split())
+
+    ranker = Scoring(ignores_the_rest)
+    ranker.traits = Traits(Cost.COMPUTED, pointwise=True)
+    assert first_harm(rankshap.diagnose(lists, ranker, qrels, worst=0)).kind == "position"
+
+
+def test_a_word_of_many_queries_that_favours_poor_documents():
+    lists, qrels = made_up(lambda query, text, rng: f"please {text} please")
+    polite = {query_id: (f"please {query}", texts) for query_id, (query, texts) in lists.items()}
+    found = first_harm(rankshap.diagnose(polite, Scoring(), qrels, worst=0))
+    assert (found.kind, found.subject) == ("query word", "please")
+
+
+def test_a_service_that_was_trained_with_prefixes():
+    def needs_prefixes(pairs):
+        is_prompted = [query.startswith("query: ") and text.startswith("passage: ") for query, text in pairs]
+        return np.where(is_prompted, 1, -1) * Scoring()(pairs)
+
+    lists, qrels = made_up(queries=9, documents=12)
+    assert first_harm(rankshap.diagnose(lists, needs_prefixes, qrels, worst=0)).kind == "prefix"
+
+
 def test_copies_of_a_poor_document():
     lists, qrels = made_up(lambda query, text, rng: f"{query} lake hill road barn")
     assert first_harm(rankshap.diagnose(lists, Scoring(), qrels, worst=0)).kind == "duplicates"

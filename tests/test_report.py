@@ -177,7 +177,9 @@ def test_reading_the_report(browser, page):
     assert top_of("#in-short") < top_of("#contents") < top_of("figure") and top_of("#in-short li:last-child") < 500
     uncaptioned = "return [...document.querySelectorAll('table, img')].filter(each => !each.closest('figure')?.querySelector(':scope > figcaption:last-child')).length"  # noqa: E501
     assert browser.execute_script(uncaptioned) == 0
-    assert all(browser.execute_script("return [...document.images].map(image => image.naturalWidth)"))
+    widths = browser.execute_script("return [...document.images].map(image => image.naturalWidth)")
+    assert widths and all(widths)
+    assert "the user study was not repeated" in browser.find_element("tag name", "body").text
     assert all(browser.execute_script("return [...document.links].map(link => !!document.querySelector(link.hash))"))
 
     ActionChains(browser).send_keys(Keys.TAB, Keys.TAB, Keys.ENTER).perform()
