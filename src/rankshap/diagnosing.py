@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from rankshap.diagnosis import comparison_records, journal, saved
-from rankshap.diagnosis.laboratory import Report
 from rankshap.diagnosis.procedure import Plan, diagnosed
 from rankshap.diagnosis.result import Diagnosis
 from rankshap.diagnosis.runs import Dataset, JudgedRun, Judgments, open_run
+from rankshap.diagnosis.split_run import Report
 from rankshap.errors import InputError
 from rankshap.evaluation.judged import DEFAULT_METRIC, Metric
 from rankshap.progress import Progress, watching
@@ -55,6 +55,9 @@ def diagnose(
         seed: one seed gives one answer. It also draws the held-out queries.
         progress: called with a `Progress` after each query, pair or suspect.
         cancel: once this is set, the call raises `Cancelled` after the batch in hand.
+
+    Returns:
+        The metric and its loss by query, the explained pairs, and the findings.
 
     Example:
         >>> diagnosis = diagnose("embedded", "bm25")

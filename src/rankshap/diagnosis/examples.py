@@ -6,10 +6,10 @@ from math import nan
 
 import numpy as np
 
-from rankshap.diagnosis.laboratory import Laboratory
 from rankshap.diagnosis.losses import costliest_pairs
 from rankshap.diagnosis.remedies import Editing, Remedy
 from rankshap.diagnosis.result import Example, RankedQuery
+from rankshap.diagnosis.split_run import SplitRun
 from rankshap.diagnosis.trying import Outcome, Trial
 from rankshap.evaluation.judged import best_first
 
@@ -19,7 +19,7 @@ _LONGEST_EXCERPT = 200
 
 
 def examples_of(
-    lab: Laboratory,
+    split: SplitRun,
     remedy: Remedy,
     outcomes: Mapping[str, Outcome],
     strength: Mapping[str, float],
@@ -28,7 +28,7 @@ def examples_of(
     """From each of the queries with the greatest `strength`, the document whose place changed most in worth."""
     examples = []
     for query_id in sorted(strength, key=lambda query_id: -strength[query_id])[:_EXAMPLES]:
-        query = lab.queries[query_id]
+        query = split.queries[query_id]
         outcome = outcomes[query_id]
         after = _ranks_after(query, outcome)
         edited = [doc_id for doc_id, is_edited in zip(query.by_id, outcome.edited) if is_edited]
@@ -41,12 +41,12 @@ def examples_of(
     return examples
 
 
-def mended_pairs(lab: Laboratory, outcomes: Mapping[str, Outcome]) -> list[tuple[str, str, str]]:
+def mended_pairs(split: SplitRun, outcomes: Mapping[str, Outcome]) -> list[tuple[str, str, str]]:
     mended = []
     for query_id, outcome in outcomes.items():
-        query = lab.queries[query_id]
+        query = split.queries[query_id]
         after = _ranks_after(query, outcome)
-        for upper, lower, _ in costliest_pairs(query.order, query.grades, lab.metric, _PAIRS_OF_A_QUERY):
+        for upper, lower, _ in costliest_pairs(query.order, query.grades, split.metric, _PAIRS_OF_A_QUERY):
             if after[lower] < after[upper]:
                 mended.append((query_id, upper, lower))
     return mended

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from math import nan
 
-import numpy as np
 import pandas as pd
 
 from rankshap.diagnosis.losses import FIRST_PAGE, CostlyPair, costliest_pairs
@@ -21,6 +20,7 @@ from rankshap.rankers.stacks.stack import Stack
 PAIR_BUDGET = 100  # the least at which a surrogate's errors are calibrated
 _COMPUTED_BUDGET = 20_000
 _MOST_PARTS_SOLVED_EXACTLY = 6
+_COALITIONS_OF_A_PART = 4  # where there are more, so that the fit has equations to spare
 
 # From a game of two documents, the upper one's place in it, a budget and a seed, to values and errors by feature.
 PairMethod = Callable[[Game, int, int, int], tuple[pd.Series, pd.Series]]
@@ -50,9 +50,11 @@ def explain_pair(
         nonlocal calls
         game = list_game(listed, ranked.remembering(), Rules(by=by))
         terms = game.instance.terms
-        values = errors = pd.Series(np.zeros(len(terms)), terms)
         if terms:
             values, errors = estimate(game, game.instance.doc_ids.index(pair.upper), _budget(game), seed)
+        else:
+            values = pd.Series([], terms, float)
+            errors = values
         calls += 0 if by == "fields" else game.calls  # the list itself counts those of the fields
         words = pd.Series(game.instance.words, terms, object)
         frame = pd.DataFrame({"word": words, "attribution": values, "standard_error": errors}).rename_axis("term")
@@ -71,5 +73,5 @@ def explain_pair(
 def _budget(game: Game) -> int:
     if game.instance.unit != "word":
         exact = 2 ** min(game.instance.n_features, _MOST_PARTS_SOLVED_EXACTLY)
-        return max(exact, 4 * game.instance.n_features) + MOST_PROBES
+        return max(exact, _COALITIONS_OF_A_PART * game.instance.n_features) + MOST_PROBES
     return _COMPUTED_BUDGET if game.cost is Cost.COMPUTED else PAIR_BUDGET

@@ -12,13 +12,13 @@ from rankshap.datasets.trec import Qrels
 from rankshap.diagnosis.comparison_records import PairRecord, QueryRecord, RunRecord, record_query
 from rankshap.diagnosis.confirming import Verdicts, confirm
 from rankshap.diagnosis.journal import Journal
-from rankshap.diagnosis.laboratory import Laboratory, Report, counted, hold_out
 from rankshap.diagnosis.losses import CostlyPair, values_of
 from rankshap.diagnosis.pairs import PairMethod, explain_pair, pairs_to_explain, shapley
 from rankshap.diagnosis.ranking import Scoring, list_key, measured
 from rankshap.diagnosis.result import Diagnosis, ExplainedPair
 from rankshap.diagnosis.runs import JudgedRun
 from rankshap.diagnosis.saved import read_pair, stored_pair
+from rankshap.diagnosis.split_run import Report, SplitRun, counted, hold_out
 from rankshap.diagnosis.suspects import find_suspects
 from rankshap.errors import InputError
 from rankshap.evaluation.judged import Metric
@@ -56,15 +56,15 @@ class Plan:
 def diagnosed(run: JudgedRun, plan: Plan, journal: Journal, report: Report | None = None) -> Diagnosis:
     started = time.perf_counter()
     _check_judgments(run.qrels, plan.metric)
-    lab = _ranked(run, plan, journal, report)
-    diagnosis = Diagnosis(plan.metric.name, lab.queries)
-    _explain_pairs(lab, diagnosis, plan, report)
-    suspects = find_suspects(lab, report)
-    verdicts = confirm(lab, suspects, plan.effort, report)
+    split = _ranked(run, plan, journal, report)
+    diagnosis = Diagnosis(plan.metric.name, split.queries)
+    _explain_pairs(split, diagnosis, plan, report)
+    suspects = find_suspects(split, report)
+    verdicts = confirm(split, suspects, plan.effort, report)
     diagnosis.findings = verdicts.findings
     diagnosis.unconfirmed = verdicts.unconfirmed
-    diagnosis.notes = _notes(lab, verdicts)
-    diagnosis.record = _record(lab, diagnosis, report)
+    diagnosis.notes = _notes(split, verdicts)
+    diagnosis.record = _record(split, diagnosis, report)
     diagnosis.provenance = {
         "rankshap": __version__,
         "ranker": run.ranker.describe(),
@@ -73,7 +73,7 @@ def diagnosed(run: JudgedRun, plan: Plan, journal: Journal, report: Report | Non
         "seed": int(plan.seed),
         "effort": float(plan.effort),
         "suspects": len(suspects),
-        "ranker_calls": lab.all_calls(),
+        "ranker_calls": split.all_calls(),
         "seconds": round(time.perf_counter() - started, 3),
     }
     return diagnosis
@@ -85,76 +85,77 @@ def _check_judgments(qrels: Qrels, metric: Metric) -> None:
         raise InputError(f"the judgments hold no document that {metric.name} counts as relevant")
 
 
-def _ranked(run: JudgedRun, plan: Plan, journal: Journal, report: Report | None) -> Laboratory:
+def _ranked(run: JudgedRun, plan: Plan, journal: Journal, report: Report | None) -> SplitRun:
     scoring = Scoring(journal)
     lists = {}
     queries = {}
     for query_id in counted("ranking", run.lists, report):
-        ranked = lists[query_id] = scoring.scored(run.lists[query_id])
+        ranked = scoring.scored(run.lists[query_id])
+        lists[query_id] = ranked
         queries[query_id] = measured(query_id, ranked, run.qrels.get(query_id, {}), plan.metric, journal)
     hold_out(queries.values(), int(plan.seed))
-    split = {query_id: (list_key(ranked), queries[query_id].held_out) for query_id, ranked in lists.items()}
-    key = digest(split, int(plan.seed))
-    return Laboratory(replace(run, lists=lists), queries, plan.metric, int(plan.seed), journal, key.hex())
+    sides = {query_id: (list_key(ranked), queries[query_id].held_out) for query_id, ranked in lists.items()}
+    key = digest(sides, int(plan.seed))
+    return SplitRun(replace(run, lists=lists), queries, plan.metric, int(plan.seed), journal, key.hex())
 
 
-def _explain_pairs(lab: Laboratory, diagnosis: Diagnosis, plan: Plan, report: Report | None) -> None:
+def _explain_pairs(split: SplitRun, diagnosis: Diagnosis, plan: Plan, report: Report | None) -> None:
     """The queries in which the ranker itself loses most get their costliest pair, and the suggesting ones get two."""
     worst = plan.worst
     if worst is None:
-        worst = max(_FEWEST_WORST, ceil(_WORST_SHARE * len(lab.queries))) if lab.is_costly else len(lab.queries)
+        worst = max(_FEWEST_WORST, ceil(_WORST_SHARE * len(split.queries))) if split.is_costly else len(split.queries)
     own_loss = {each.query_id: each.loss.total - each.loss.not_retrieved for each in diagnosis.judged if each.loss}
-    by_own_loss = sorted(own_loss, key=lambda query_id: -own_loss[query_id]) or list(lab.queries)
-    counts = dict.fromkeys(by_own_loss[:worst], 1) | dict.fromkeys(lab.suggesting, _PAIRS_OF_A_QUERY)
-    pairs = [(key, pair) for key in counts for pair in pairs_to_explain(lab.queries[key], plan.metric, counts[key])]
+    by_own_loss = sorted(own_loss, key=lambda query_id: -own_loss[query_id]) or list(split.queries)
+    counts = dict.fromkeys(by_own_loss[:worst], 1) | dict.fromkeys(split.suggesting, _PAIRS_OF_A_QUERY)
+    pairs = [(key, pair) for key in counts for pair in pairs_to_explain(split.queries[key], plan.metric, counts[key])]
     for query_id, pair in counted("explaining pairs", pairs, report):
-        lab.queries[query_id].pairs.append(_explained(lab, query_id, pair, plan.method))
+        split.queries[query_id].pairs.append(_explained(split, query_id, pair, plan.method))
 
 
-def _explained(lab: Laboratory, query_id: str, pair: CostlyPair, method: PairMethod) -> ExplainedPair:
-    ranked = lab.run.lists[query_id]
+def _explained(split: SplitRun, query_id: str, pair: CostlyPair, method: PairMethod) -> ExplainedPair:
+    ranked = split.run.lists[query_id]
 
     def compute() -> dict[str, object]:
-        explained, calls = explain_pair(ranked, pair, lab.seed, method)
-        lab.calls += calls
+        explained, calls = explain_pair(ranked, pair, split.seed, method)
+        split.calls += calls
         return stored_pair(explained)
 
-    key = ("pair", list_key(ranked), pair.upper, pair.lower, lab.seed, method.__name__)
-    return read_pair(lab.journal.cached(key, compute) | {"cost": pair.cost})
+    key = ("pair", list_key(ranked), pair.upper, pair.lower, split.seed, method.__name__)
+    return read_pair(split.journal.cached(key, compute) | {"cost": pair.cost})
 
 
-def _record(lab: Laboratory, diagnosis: Diagnosis, report: Report | None) -> RunRecord:
+def _record(split: SplitRun, diagnosis: Diagnosis, report: Report | None) -> RunRecord:
     def of_query(query_id: str) -> QueryRecord:
-        ranked = lab.run.lists[query_id]
-        grades = lab.queries[query_id].grades
-        key = ("record", list_key(ranked), grades, lab.metric.name)
+        ranked = split.run.lists[query_id]
+        grades = split.queries[query_id].grades
+        key = ("record", list_key(ranked), grades, split.metric.name)
         return QueryRecord.from_dict(
-            lab.journal.cached(key, lambda: record_query(ranked, grades, lab.metric).to_dict())
+            split.journal.cached(key, lambda: record_query(ranked, grades, split.metric).to_dict())
         )
 
-    records = {query_id: of_query(query_id) for query_id in counted("weighing query words", lab.queries, report)}
+    records = {query_id: of_query(query_id) for query_id in counted("weighing query words", split.queries, report)}
     harmful = [each for each in diagnosis.findings if each.harms]
     findings = [{"kind": each.kind, "subject": each.subject, "effect": each.effect.mean} for each in harmful]
     pairs = {
         query_id: [PairRecord.of(pair.upper, pair.lower, pair.terms) for pair in query.pairs]
-        for query_id, query in lab.queries.items()
+        for query_id, query in split.queries.items()
         if query.pairs
     }
-    return RunRecord(lab.run.ranker.describe(), lab.metric.name, records, findings, pairs)
+    return RunRecord(split.run.ranker.describe(), split.metric.name, records, findings, pairs)
 
 
-def _notes(lab: Laboratory, verdicts: Verdicts) -> list[str]:
+def _notes(split: SplitRun, verdicts: Verdicts) -> list[str]:
     notes = []
-    judged = len(lab.run.qrels)
-    if 0 < judged < len(lab.queries):
-        notes.append(f"{len(lab.queries) - judged} of the {len(lab.queries)} queries have no judgments.")
-    if level := sum(len(query.scores) > 1 and not np.ptp(query.scores) for query in lab.queries.values()):
+    judged = len(split.run.qrels)
+    if 0 < judged < len(split.queries):
+        notes.append(f"{len(split.queries) - judged} of the {len(split.queries)} queries have no judgments.")
+    if level := sum(len(query.scores) > 1 and not np.ptp(query.scores) for query in split.queries.values()):
         notes.append(f"In {level} queries the ranker gives every candidate the same score, so the ids set the order.")
-    testing = [query_id for query_id in lab.held_out if query_id in lab.run.qrels or not judged]
+    testing = [query_id for query_id in split.held_out if query_id in split.run.qrels or not judged]
     if len(testing) < _FEW_HELD_OUT_QUERIES:
         notes.append(f"With {len(testing)} held-out queries, only a very large effect can be confirmed.")
     if verdicts.unaffordable:
         subjects = "; ".join(suspect.subject for suspect in verdicts.unaffordable)
         notes.append(f"These looked less promising, and a higher effort would test them for harm too: {subjects}.")
-    first = next(iter(lab.run.lists.values()))
-    return [*notes, *lab.run.ranker.notes(first.query, first.documents)]
+    first = next(iter(split.run.lists.values()))
+    return [*notes, *split.run.ranker.notes(first.query, first.documents)]

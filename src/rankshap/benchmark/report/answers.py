@@ -44,8 +44,8 @@ def which_explainer(results: Results, advice: Sequence[Advice]) -> Iterator[Bloc
     if told := [each for each in advice if len(each.choice)]:
         yield Table(
             "The advised explainers, and what they cost",
-            "Each cell has the explainer's mean over the queries, and then the ranker calls and the seconds of one "
-            "explanation on the machine that made the run. Each ranker is shown on its first collection.",
+            "Each cell has the explainer's mean over the queries, and then the ranker calls of one explanation "
+            "and its processor seconds. Each ranker is shown on its first collection.",
             "Setting",
             [(_name(each), heading(each.metric)) for each in told],
             [(setting, [_cost_cell(each, setting) for each in told]) for setting in results.headline["setting"]],

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from itertools import groupby
 from textwrap import shorten
 
-from rankshap.diagnosis.laboratory import Laboratory
+from rankshap.diagnosis.split_run import SplitRun
 from rankshap.diagnosis.suspects.suspect import Suspect, in_documents
 from rankshap.edits.edit import Edit, quoted
 from rankshap.edits.texts import without_extents
@@ -21,23 +21,23 @@ _LONGEST_SUBJECT = 80
 Shingle = tuple[str, ...]
 
 
-def boilerplate(lab: Laboratory) -> Iterator[Suspect]:
+def boilerplate(split: SplitRun) -> Iterator[Suspect]:
     queries_of: dict[str, set[str]] = defaultdict(set)
-    for query_id, ranked in lab.suggesting.items():
+    for query_id, ranked in split.suggesting.items():
         for document in ranked.documents:
             queries_of[document].add(query_id)
-    counts = Counter(shingle for text in queries_of for shingle in set(_shingles(lab.terms(text))))
+    counts = Counter(shingle for text in queries_of for shingle in set(_shingles(split.terms(text))))
     fewest = max(_FEWEST_DOCUMENTS, _LEAST_SHARE_OF_DOCUMENTS * len(queries_of))
     spread: dict[Shingle, set[str]] = {shingle: set() for shingle, count in counts.items() if count >= fewest}
     for text, query_ids in queries_of.items():
-        for shingle in spread.keys() & _shingles(lab.terms(text)):
+        for shingle in spread.keys() & _shingles(split.terms(text)):
             spread[shingle] |= query_ids
     shared = {shingle for shingle, query_ids in spread.items() if len(query_ids) >= _FEWEST_QUERIES}
     if not shared:
         return
 
     def extents(text: str) -> list[tuple[int, int]]:
-        return [] if shared.isdisjoint(_shingles(lab.terms(text))) else _covered(text, shared)
+        return [] if shared.isdisjoint(_shingles(split.terms(text))) else _covered(text, shared)
 
     passages = Counter(text[start:end].strip() for text in queries_of for start, end in extents(text))
     commonest = [passage for passage, _ in passages.most_common(_PASSAGES_NAMED)]

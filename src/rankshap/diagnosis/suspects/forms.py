@@ -6,8 +6,8 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from rankshap.diagnosis.laboratory import Laboratory
 from rankshap.diagnosis.remedies import Dropping, Editing
+from rankshap.diagnosis.split_run import SplitRun
 from rankshap.diagnosis.suspects.cues import STOP_TERMS
 from rankshap.diagnosis.suspects.suspect import Suspect, in_documents
 from rankshap.edits.edit import Edit, Replacement, field_texts
@@ -27,10 +27,10 @@ _DUPLICATE_OVERLAP = 0.8  # Jaccard's, of the two sets of terms
 _PLACES_SEARCHED_FOR_DUPLICATES = 50
 
 
-def echoes(lab: Laboratory) -> Iterator[Suspect]:
+def echoes(split: SplitRun) -> Iterator[Suspect]:
     def without_echoes(query: str, text: str) -> str:
-        asked = _content(lab.terms(query))
-        if len(asked) < 2 or len(asked.intersection(lab.terms(text))) < _ECHOED_SHARE * len(asked):
+        asked = _content(split.terms(query))
+        if len(asked) < 2 or len(asked.intersection(split.terms(text))) < _ECHOED_SHARE * len(asked):
             return text
         echoing = [
             (start, end)
@@ -38,16 +38,18 @@ def echoes(lab: Laboratory) -> Iterator[Suspect]:
             if len(held & asked) >= _ECHOED_SHARE * max(len(asked), len(held))
         ]
         text = without_extents(text, echoing)
-        return without_phrases(text, [lab.terms(query)]) if len(lab.terms(query)) >= _SHORTEST_QUOTED_QUERY else text
+        return (
+            without_phrases(text, [split.terms(query)]) if len(split.terms(query)) >= _SHORTEST_QUOTED_QUERY else text
+        )
 
     edit = _of_fields("cut the sentences that only repeat the query", without_echoes)
     yield in_documents("echo", "sentences that repeat the query", edit)
 
 
-def repeats(lab: Laboratory) -> Iterator[Suspect]:
+def repeats(split: SplitRun) -> Iterator[Suspect]:
     def without_repeats(query: str, text: str) -> str:
-        asked = _content(lab.terms(query))
-        if all(lab.terms(text).count(term) <= _OCCURRENCES_KEPT for term in asked):
+        asked = _content(split.terms(query))
+        if all(split.terms(text).count(term) <= _OCCURRENCES_KEPT for term in asked):
             return text
         seen: Counter[str] = Counter()
         surplus = []
@@ -61,22 +63,22 @@ def repeats(lab: Laboratory) -> Iterator[Suspect]:
     yield in_documents("echo", "repeats of the query's words", edit)
 
 
-def length(lab: Laboratory) -> Iterator[Suspect]:
+def length(split: SplitRun) -> Iterator[Suspect]:
     """Padding changes a document's length and nothing that it says, which cutting cannot."""
-    lengths = [len(lab.terms(document)) for ranked in lab.suggesting.values() for document in ranked.documents]
+    lengths = [len(split.terms(document)) for ranked in split.suggesting.values() for document in ranked.documents]
     common = int(np.quantile(lengths, _COMMON_LENGTH_QUANTILE))
     if not common or min(lengths) == max(lengths):
         return
 
     def padded(query: str, document: Document) -> Replacement:
-        filler = [word for word in _FILLER if lab.terms(word)[0] not in lab.terms(query)]
-        missing = common - len(lab.terms(document))
+        filler = [word for word in _FILLER if split.terms(word)[0] not in split.terms(query)]
+        missing = common - len(split.terms(document))
         if missing <= 0 or not filler or not document.text_fields:
             return document
         return Edit.append(" ".join(islice(cycle(filler), missing))).edited_document(query, document)
 
     def levelled(query: str, document: Document) -> Replacement:
-        is_long = len(lab.terms(document)) > common
+        is_long = len(split.terms(document)) > common
         return Edit.keep_first(common).edited_document(query, document) if is_long else padded(query, document)
 
     levelling = Edit(f"cut or pad every document to {common} words", document=levelled)
@@ -84,12 +86,12 @@ def length(lab: Laboratory) -> Iterator[Suspect]:
     yield Suspect("length", "the length of documents", [Editing(levelling)], in_a_few=Editing(padding))
 
 
-def late_answers(lab: Laboratory) -> Iterator[Suspect]:
+def late_answers(split: SplitRun) -> Iterator[Suspect]:
     """A ranker may stop reading, or pay less heed, without saying so."""
 
     def best_sentence_first(query: str, text: str) -> str:
-        asked = _content(lab.terms(query))
-        if not asked.intersection(lab.terms(text)[_LATE:]) - set(lab.terms(text)[:_LATE]):
+        asked = _content(split.terms(query))
+        if not asked.intersection(split.terms(text)[_LATE:]) - set(split.terms(text)[:_LATE]):
             return text
         start, end, _ = max(_sentences(text), key=lambda sentence: len(sentence[2] & asked))
         return f"{text[start:end].strip()} {without_extents(text, [(start, end)])}" if start else text
@@ -98,13 +100,13 @@ def late_answers(lab: Laboratory) -> Iterator[Suspect]:
     yield in_documents("position", "an answer late in the document", edit)
 
 
-def duplicates(lab: Laboratory) -> Iterator[Suspect]:
+def duplicates(split: SplitRun) -> Iterator[Suspect]:
     def copies(ranked: RankedList) -> np.ndarray:
         order = best_first(dict(zip(ranked.doc_ids, ranked.scores.tolist())))
         marked = np.zeros(len(order), bool)
         kept: list[set[str]] = []
         for at in map(ranked.position, order[:_PLACES_SEARCHED_FOR_DUPLICATES]):
-            held = set(lab.terms(ranked.documents[at]))
+            held = set(split.terms(ranked.documents[at]))
             marked[at] = any(len(held & other) > _DUPLICATE_OVERLAP * len(held | other) for other in kept)
             if not marked[at]:
                 kept.append(held)

@@ -9,8 +9,8 @@ from numbers import Real
 
 import numpy as np
 
-from rankshap.diagnosis.laboratory import Laboratory
 from rankshap.diagnosis.remedies import Editing, Reconfiguring
+from rankshap.diagnosis.split_run import SplitRun
 from rankshap.diagnosis.suspects.suspect import Suspect, in_documents
 from rankshap.edits.edit import Edit, Replacement
 from rankshap.features.documents import Document
@@ -33,28 +33,29 @@ _USUAL_PREFIXES = ("query: ", "passage: ")
 Placing = Callable[[Ranker], Ranker]  # from a changed part to the whole ranker with that part in it
 
 
-def settings(lab: Laboratory) -> Iterator[Suspect]:
-    for path, part, place in _parts(lab.run.ranker, "", lambda changed: changed):
+def settings(split: SplitRun) -> Iterator[Suspect]:
+    for path, part, place in _parts(split.run.ranker, "", lambda changed: changed):
         if isinstance(part, Stack):
             yield from _signals(path, part, place)
-            yield from _stages(path, part, place, max(len(ranked.documents) for ranked in lab.run.lists.values()))
+            yield from _stages(path, part, place, max(len(ranked.documents) for ranked in split.run.lists.values()))
         else:
-            yield from _own_settings(lab, path, part, place)
+            yield from _own_settings(split, path, part, place)
 
 
-def fields(lab: Laboratory) -> Iterator[Suspect]:
+def fields(split: SplitRun) -> Iterator[Suspect]:
     """Those that counted in the explained pairs. A field that is a stack's signal is tried as that."""
     weights: dict[str, float] = defaultdict(float)
-    for query_id in lab.suggesting:
-        for pair in lab.queries[query_id].pairs:
-            for name, value in {} if pair.fields is None else pair.fields["attribution"].items():
-                weights[name] += abs(value)
+    for query_id in split.suggesting:
+        for pair in split.queries[query_id].pairs:
+            if pair.fields is not None:
+                for name, value in pair.fields["attribution"].items():
+                    weights[name] += abs(value)
     signals = {
         part.field
-        for _, part, _ in _parts(lab.run.ranker, "", lambda changed: changed)
+        for _, part, _ in _parts(split.run.ranker, "", lambda changed: changed)
         if isinstance(part, FieldSignal)
     }
-    documents = [document for ranked in lab.suggesting.values() for document in ranked.documents]
+    documents = [document for ranked in split.suggesting.values() for document in ranked.documents]
     text_fields = {name for document in documents for name in document.text_fields}
     counted = [name for name, weight in weights.items() if weight and name not in signals and {name} != text_fields]
     for name in sorted(counted, key=lambda name: -weights[name])[:_FIELDS_TRIED]:
@@ -74,9 +75,9 @@ def _at_most(field: str, most: float, query: str, document: Document) -> Replace
     return {field: most} if isinstance(value, Real) and float(value) > most else document
 
 
-def prefixes(lab: Laboratory) -> Iterator[Suspect]:
+def prefixes(split: SplitRun) -> Iterator[Suspect]:
     """A model behind a function or a service cannot say which prefixes it was trained with."""
-    if lab.is_costly and not lab.run.ranker.traits.neural:
+    if split.is_costly and not split.run.ranker.traits.neural:
         edit = Edit.prefix(_USUAL_PREFIXES[0], "queries") + Edit.prefix(_USUAL_PREFIXES[1], "documents")
         yield Suspect("prefix", "a missing prefix", [Editing(edit)])
 
@@ -99,9 +100,9 @@ def _changed(stack: Stack, **attributes: object) -> Stack:
     return changed
 
 
-def _own_settings(lab: Laboratory, path: str, part: Ranker, place: Placing) -> Iterator[Suspect]:
+def _own_settings(split: SplitRun, path: str, part: Ranker, place: Placing) -> Iterator[Suspect]:
     alternatives = part.alternatives()
-    is_cut = _share_cut(lab, part) >= _LEAST_SHARE_CUT
+    is_cut = _share_cut(split, part) >= _LEAST_SHARE_CUT
     if is_cut and isinstance(part, PairRanker) and not any(each.reads_more for each in alternatives):
         alternatives.append(Alternative("long_documents", "cut", "maxp", partial(best_passage, part), True))
     by_setting: dict[str, list[Alternative]] = defaultdict(list)
@@ -110,7 +111,7 @@ def _own_settings(lab: Laboratory, path: str, part: Ranker, place: Placing) -> I
             by_setting[each.setting].append(each)
 
     def built(alternative: Alternative) -> Ranker:
-        return place(alternative.build().with_collection(lab.run.open_index))
+        return place(alternative.build().with_collection(split.run.open_index))
 
     for setting, others in by_setting.items():
         name = path + setting
@@ -123,9 +124,9 @@ def _own_settings(lab: Laboratory, path: str, part: Ranker, place: Placing) -> I
         yield Suspect("setting", name, remedies, setting=name, value=str(others[0].value))
 
 
-def _share_cut(lab: Laboratory, part: Ranker) -> float:
+def _share_cut(split: SplitRun, part: Ranker) -> float:
     cut = []
-    for ranked in lab.heads.values():
+    for ranked in split.heads.values():
         texts = list(map(str, ranked.documents))
         cut += [len(start) < len(text.rstrip()) for start, text in zip(part.cut(ranked.query, texts)[1], texts)]
     return float(np.mean(cut))
@@ -163,7 +164,7 @@ def _signals(path: str, stack: Stack, place: Placing) -> Iterator[Suspect]:
         remedies = []
         # Of two signals, raising one is lowering the other.
         for factor in _LOWER_WEIGHTS + (_HIGHER_WEIGHTS if len(stack.signals) > 2 else ()):
-            other = f"{weight * factor + 0:.3g}"
+            other = f"{weight * factor + 0:.3g}"  # adding 0 turns -0 into 0
             rule = copy.copy(stack.rule)
             rule.weights = np.where(np.arange(len(stack.signals)) == column, float(other), rule.weights)
             remedies.append(_free(f"set the weight of {name} to {other}", place(_changed(stack, rule=rule)), other))

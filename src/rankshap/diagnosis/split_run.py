@@ -50,7 +50,7 @@ def hold_out(queries: Collection[RankedQuery], seed: int) -> None:
 
 
 @dataclass
-class Laboratory:
+class SplitRun:
     """Tries remedies, and remembers each outcome under `key`, which stands for the lists, the split and the seed."""
 
     run: JudgedRun
