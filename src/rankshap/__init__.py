@@ -2,7 +2,7 @@
 
 import importlib
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rankshap.api import estimates, explain, explain_features, why_above
@@ -30,7 +30,7 @@ __all__ = [
 ]  # fmt: skip
 
 # Each name's module is imported on its first use, so that importing the package or asking for help loads little.
-_HOMES = {
+_NAMES_BY_MODULE = {
     "api": ("estimates", "explain", "explain_features", "why_above"),
     "changes": ("compare", "try_edit"),
     "datasets.embedded": ("example",),
@@ -54,10 +54,10 @@ if not os.access(os.path.dirname(__file__), os.W_OK):
     importlib.import_module(f"{__name__}.compiling").provide_a_cache()
 
 
-def __getattr__(name: str) -> Any:
-    for home, names in _HOMES.items():
+def __getattr__(name: str) -> object:
+    for module, names in _NAMES_BY_MODULE.items():
         if name in names:
-            return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
 
 

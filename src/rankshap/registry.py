@@ -4,9 +4,11 @@ import difflib
 import inspect
 import pkgutil
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from rankshap.errors import InputError
+
+Option = TypeVar("Option")
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
@@ -16,7 +18,7 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     return InputError(f"unknown {kind} '{name}'{hint}; valid names: {', '.join(names)}")
 
 
-def choose(kind: str, name: str, options: Mapping[str, Any]) -> Any:
+def choose(kind: str, name: str, options: Mapping[str, Option]) -> Option:
     if name not in options:
         raise unknown(kind, name, options)
     return options[name]
@@ -31,13 +33,14 @@ def resolve(kind: str, name: str, import_paths: Mapping[str, str]) -> Any:
         raise InputError(f"cannot import {kind} '{name}': {error}") from error
 
 
-def check_options(owner: str, function: Callable[..., Any], options: Mapping[str, Any], given: int = 0) -> None:
+def check_options(owner: str, function: Callable[..., object], options: Mapping[str, object], given: int = 0) -> None:
     """Refuse options that `function` does not take after its first `given` arguments, or that it lacks."""
     parameters = list(inspect.signature(function).parameters.values())[given:]
     named = {each.name: each for each in parameters if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)}
-    if len(named) == len(parameters):
-        for option in options.keys() - named.keys():
-            raise unknown(f"option of {owner}:", option, named or ["(it takes none)"])
+    takes_any_option = len(named) < len(parameters)
+    unexpected = [option for option in options if option not in named]
+    if unexpected and not takes_any_option:
+        raise unknown(f"option of {owner}:", unexpected[0], named or ["(it takes none)"])
     for name, parameter in named.items():
         if parameter.default is parameter.empty and name not in options:
             raise InputError(f"{owner} needs the option '{name}'")

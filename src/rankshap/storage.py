@@ -5,7 +5,7 @@ import json
 import os
 import secrets
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ import platformdirs
 from rankshap.errors import InputError
 
 PathLike = str | os.PathLike[str]
+JsonObject = dict[str, Any]  # as parsed from JSON or YAML, before its reader has checked the values
 
 
 def cache_folder() -> Path:
@@ -40,7 +41,7 @@ def write_text(path: PathLike, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", errors="replace", newline="")  # half an emoji cannot be written
 
 
-def check_format(path: PathLike, header: Any, name: str, newest: int) -> None:
+def check_format(path: PathLike, header: object, name: str, newest: int) -> None:
     if not isinstance(header, Mapping) or header.get("format") != name:
         raise InputError(f"{path} is not a {name} file")
     if header.get("format_version") not in range(1, newest + 1):
@@ -50,7 +51,7 @@ def check_format(path: PathLike, header: Any, name: str, newest: int) -> None:
         )
 
 
-def read_stored(path: PathLike, name: str, newest: int) -> dict[str, Any]:
+def read_stored(path: PathLike, name: str, newest: int) -> JsonObject:
     """One of our JSON formats."""
     try:
         content = json.loads(Path(path).read_text(encoding="utf-8-sig"))
@@ -62,12 +63,12 @@ def read_stored(path: PathLike, name: str, newest: int) -> dict[str, Any]:
     return content
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
+def read_yaml(path: Path) -> JsonObject:
     """A mapping. A key that is given twice is refused, where YAML would silently keep the last."""
     import yaml
 
     class Loader(yaml.SafeLoader):
-        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, object]:
             for key, count in Counter(str(key.value) for key, _ in node.value).items():
                 if count > 1:
                     raise InputError(f"{path}, near line {node.start_mark.line + 1}: the key '{key}' is given twice")
