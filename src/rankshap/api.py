@@ -1,10 +1,9 @@
-"""The library's door: from a query, documents and a ranker to an explanation."""
+"""The library's entry points: from a query, documents and a ranker to an explanation."""
 
 import inspect
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ import pandas as pd
 from rankshap.asking import CONTENDERS, Question, Relevance, Request, grades_of
 from rankshap.explainers import Method
 from rankshap.explainers.problem import Settings
-from rankshap.explanation import Explanation
+from rankshap.explanation import Explanation, attach
 from rankshap.features.analyzers import Analyzer
 from rankshap.features.documents import DocId
 from rankshap.features.given import Documents, plain_id
@@ -47,31 +46,53 @@ def explain(
     mask_query: bool = True,
     progress: Callable[[Progress], object] | None = None,
     cancel: threading.Event | None = None,
-    **options: Any,
+    **options: object,
 ) -> Explanation:
-    """Explain the order that `ranker` gives to `documents` for `query`.
+    """Explain the order that a ranker gives to some documents for a query.
+
+    Each feature, which is a word unless you choose otherwise, gets a share of the credit for the order. To find the
+    shares, the ranker is asked to score copies of the texts from which some features have been deleted.
 
     Args:
-        query: the query's text.
-        documents: texts or mappings of fields, as a list or by id; a DataFrame; or LangChain or LlamaIndex documents.
-        ranker: anything that `make_ranker` takes, or a `Stack`.
-        method: an explainer's name, or your own function.
-        budget: each signal scores at most this many times as many pairs as there are documents.
-        seed: one seed gives one answer.
-        analyzer: what splits a text into features.
-        by: "words", or a stack's "signals", or the documents' "fields".
-        signal: explain how this one signal of a stack orders the same documents.
-        size: explain only the ranker's best so many documents.
-        include: ids of documents to explain as well, however deep they lie.
-        text_fields: the fields that are text. By default every string is.
-        estimator: how Shapley values are estimated.
-        measure: what an order is worth.
-        relevance: judgments or click rates, as a list or by id, in place of the ranker's own scores.
-        tolerance: stop once no standard error is larger.
-        mask_query: whether words are deleted from the query too.
-        progress: called with a `Progress` after each batch of work.
-        cancel: once this is set, the call raises `Cancelled` after the batch in hand.
-        **options: go to the method, as in `method="exs", label="score"`.
+        query: The query's text.
+        documents: The documents to rank, in any order. Give a list, or a mapping from id to document, in which each
+            document is a text or a mapping of its fields. A DataFrame works too, and so do the documents of LangChain
+            and LlamaIndex. A document without an id is known by its position, from 0.
+        ranker: `"bm25"`, a model's name or folder, a URL, a function, a `Stack`, or anything else that `make_ranker`
+            takes.
+        method: The name of an explainer, such as `"rankshap"`, `"exs"` or `"occlusion"`, or your own function.
+        budget: How many times each document may be scored. More calls give smaller errors. In a stack, each signal
+            has this budget. The default depends on what the ranker costs, and is 250 for a neural ranker.
+        seed: The seed of all sampling. The same seed gives the same answer.
+        analyzer: What splits a text into features: `"words"` (the default), `"unstemmed"`, `"content-words"`,
+            `"sentences"`, a language such as `"german"`, or a function from a text to `(start, end, term)` spans.
+        by: What gets the credit: `"words"`, the `"signals"` of a stack, or the documents' `"fields"`.
+        signal: The name of one signal of a stack. The order that this signal alone gives is then explained.
+        size: How many of the ranker's best documents to explain. By default, all of them.
+        include: The ids of documents to explain beside the best `size`, however low they rank.
+        text_fields: The names of the fields that make up a document's text. By default, its string fields.
+        estimator: How Shapley values are computed: `"auto"`, `"surrogate"`, `"permutation"`, `"kernel"` or `"exact"`.
+        measure: How the quality of an order is measured: a name such as `"ndcg"`, `"ndcg@5"` or `"rr"`, or a `GREM`.
+        relevance: Judgments or click rates for the measure to use, as a list or by document id. By default it uses
+            the ranker's own scores. A document that is left out counts as 0.
+        tolerance: Stop before the budget is spent, once no standard error is larger than this.
+        mask_query: Whether a deleted word also leaves the query. If false, it leaves the documents only.
+        progress: A function that is called with a `Progress` after each batch of work.
+        cancel: An event that another thread may set to stop the call.
+        **options: Options of the method, as in `method="exs", label="score"`.
+
+    Returns:
+        The explanation. Print it, save it as a page, or ask it further questions.
+
+    Raises:
+        InputError: An argument is wrong, or the input is over a size limit.
+        RankerError: The ranker cannot be loaded, or does not give one finite score for each document.
+        Cancelled: `cancel` was set. The batch in hand is finished first.
+
+    Example:
+        >>> query, documents = rankshap.example()
+        >>> explanation = rankshap.explain(query, documents, "bm25")
+        >>> table = explanation.to_frame()
     """
     return Question(**locals()).explanation()
 
@@ -79,14 +100,20 @@ def explain(
 def estimates(
     query: str, documents: Documents, ranker: object, *, scores: Sequence[float] | None = None, **arguments: object
 ) -> Iterator[Explanation]:
-    """Ever sharper explanations, each with its own errors. The last is the one that `explain` gives.
+    """Explain a ranking in steps, so that a rough answer can be shown while a better one is computed.
 
-    An early estimate uses the first of the last one's pairs, so it costs no ranker call. Where that cannot be, as
-    with a list ranker, an endpoint or a method that fits no surrogate, there is only one.
+    An early estimate is made from the first ranker calls of the last one, so it costs no extra call. Where that is
+    not possible, as with a list ranker, an endpoint or a method that fits no surrogate, there is only one estimate.
 
     Args:
-        query, documents, ranker, **arguments: those of `explain`.
-        scores: the ranker's scores of the documents, if you have them, so that they are not ranked again.
+        query: The query's text.
+        documents: The documents, as for `explain`.
+        ranker: The ranker, as for `explain`.
+        scores: The ranker's scores of the documents, in their order, if you have them. They are then not ranked again.
+        **arguments: Any other arguments of `explain`.
+
+    Yields:
+        Explanations with ever larger budgets, each with its own errors. The last is the one that `explain` gives.
     """
     return _question(query, documents, ranker, arguments).estimates(scores)
 
@@ -94,12 +121,21 @@ def estimates(
 def why_above(
     query: str, documents: Documents, ranker: object, first: DocId, second: DocId, **arguments: object
 ) -> pd.DataFrame:
-    """The table of `Explanation.why_above`, without explaining the rest of the list.
+    """Say why one document is ranked above another, without explaining the rest of the list.
+
+    This is quicker than `explain` followed by `Explanation.why_above`, since a ranker of pairs scores only these two.
 
     Args:
-        query, documents, ranker, **arguments: those of `explain`.
-        first: the id of the document that positive values put above.
-        second: the id of the other one.
+        query: The query's text.
+        documents: The documents, as for `explain`.
+        ranker: The ranker, as for `explain`.
+        first: The id of one document.
+        second: The id of the other.
+        **arguments: Any other arguments of `explain`.
+
+    Returns:
+        A row for each term, largest effect first, with the columns `word`, `attribution` and `standard_error`. A
+            positive attribution puts `first` above `second`.
     """
     return _question(query, documents, ranker, arguments).why_above(str(first), str(second))
 
@@ -125,12 +161,30 @@ def explain_features(
     tolerance: float | None = None,
     progress: Callable[[Progress], object] | None = None,
     cancel: threading.Event | None = None,
-    **options: Any,
+    **options: object,
 ) -> Explanation:
-    """Explain a learning-to-rank model's order of one query's `rows`. The other arguments are those of `explain`.
+    """Explain the order that a learning-to-rank model gives to one query's feature vectors.
 
-    An absent feature takes its value from each row of `background` in turn, so a coalition costs one prediction
-    for each document and background row.
+    A column cannot be deleted as a word can. An absent feature instead takes its value from each row of `background`
+    in turn, so one coalition costs a prediction for each document and each background row.
+
+    Args:
+        rows: A row for each document and a column for each feature. A DataFrame's index gives the documents' ids.
+        ranker: A model of LightGBM, XGBoost or scikit-learn, or a function from rows to their scores.
+        background: A few typical rows, with the same columns. A sample of the training data will do.
+        method: The explainer, as for `explain`.
+        budget: The most coalitions of features that are scored.
+        seed: The seed of all sampling.
+        estimator: As for `explain`.
+        measure: As for `explain`.
+        relevance: As for `explain`.
+        tolerance: As for `explain`.
+        progress: As for `explain`.
+        cancel: As for `explain`.
+        **options: Options of the method.
+
+    Returns:
+        An explanation whose terms are the columns' names.
     """
     request = Request(method, options, Settings(budget, seed, estimator, tolerance))
     started = time.perf_counter()
@@ -151,4 +205,4 @@ def explain_features(
         provenance={**provenance, "ranker": built.describe(), "background_rows": len(game.scorers)},
         notes=list(attribution.notes),
     )
-    return explanation.attached(game)
+    return attach(explanation, game)

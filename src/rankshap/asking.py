@@ -3,19 +3,20 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from rankshap import __version__
+from rankshap.edits.explained import Originals
 from rankshap.errors import InputError
 from rankshap.explainers import Method, attribute, budget_for, early_budgets, find_explainer
 from rankshap.explainers.pairwise import pair_budget, pairwise_values
 from rankshap.explainers.problem import Attribution, Settings
-from rankshap.explanation import Explanation
+from rankshap.explanation import Explanation, attach
 from rankshap.features.analyzers import Analyzer, make_analyzer
 from rankshap.features.documents import DocId
 from rankshap.features.given import Documents, read_documents
@@ -27,12 +28,13 @@ from rankshap.progress import Progress, watching
 from rankshap.rankers import make_ranker
 from rankshap.rankers.base import Ranker, checked_scores
 from rankshap.rankers.stacks.stack import Stack
-from rankshap.results.assembly import numbers_of, texts_of
-from rankshap.results.result import CUT_QUERY_NOTE, table_of_terms
+from rankshap.results.assembly import Texts, numbers_of, texts_of
+from rankshap.results.provenance import Provenance
+from rankshap.results.result import CUT_QUERY_NOTE, ById, table_of_terms
 
 CONTENDERS = 20  # `why_above` is answered in advance for every two of this many best documents
 
-Relevance = Iterable[float] | Mapping[Any, float]
+Relevance: TypeAlias = Iterable[float] | ById[float]
 
 
 @dataclass
@@ -137,11 +139,11 @@ class Question:
         listed = played.listed
         ranker, rules = self._explained(played.signal)
         attribution = played.request.attribute(game)
-        is_named = isinstance(self.analyzer, str)
-        provenance = {
+        analyzer = self.analyzer if isinstance(self.analyzer, str) else getattr(rules.analyzer, "__name__", "custom")
+        provenance: Provenance = {
             **played.request.provenance(attribution, rules, played.started),
             "ranker": ranker.describe(),
-            "analyzer": self.analyzer if is_named else getattr(rules.analyzer, "__name__", "custom"),
+            "analyzer": analyzer,
             "mask_query": rules.mask_query,
             "by": rules.by,
             "candidates": len(listed.candidates),
@@ -152,10 +154,12 @@ class Question:
         notes = [*attribution.notes, *ranker.notes(self.query, listed.shown), *_cut_notes(texts, self.query)]
         numbers = numbers_of(game, attribution, [document.id for document in listed.shown])
         explanation = Explanation(**numbers, **texts, ranks=played.ranks, provenance=provenance, notes=notes)
-        explanation.attached(game).among(listed.candidates, self.query, ranker)
-        if isinstance(self.built, Stack):
-            explanation.with_signals(lambda name: self._answer(self._played(listed, {}, name)))
-        return explanation
+
+        def explain_signal(name: str) -> Explanation:
+            return self._answer(self._played(listed, {}, name))
+
+        originals = Originals(self.query, listed.candidates, ranker)
+        return attach(explanation, game, originals, explain_signal if isinstance(self.built, Stack) else None)
 
 
 @dataclass(frozen=True)
@@ -175,7 +179,7 @@ class Request:
     """Checked when it is made, before any ranker is loaded."""
 
     method: Method
-    options: Mapping[str, Any]
+    options: Mapping[str, object]
     settings: Settings
 
     def __post_init__(self) -> None:
@@ -187,13 +191,15 @@ class Request:
     def attribute(self, game: Game) -> Attribution:
         return attribute(game, self.method, self.settings, **self.options)
 
-    def provenance(self, attribution: Attribution, rules: Rules, started: float) -> dict[str, Any]:
+    def provenance(self, attribution: Attribution, rules: Rules, started: float) -> Provenance:
         return {
-            **asdict(self.settings),
-            "rankshap": __version__,
-            "method": getattr(self.method, "__name__", self.method),
-            "options": {name: value for name, value in self.options.items() if isinstance(value, str | int | float)},
+            "budget": self.settings.budget,
+            "seed": self.settings.seed,
             "estimator": attribution.estimator,
+            "tolerance": self.settings.tolerance,
+            "rankshap": __version__,
+            "method": getattr(self.method, "__name__", str(self.method)),
+            "options": {name: value for name, value in self.options.items() if isinstance(value, str | int | float)},
             "measure": rules.measure.describe(),
             "relevance": "scores" if rules.relevance is None else "judgments",
             "base_value": attribution.base_value,
@@ -213,7 +219,7 @@ def _shortlist(
     return shortlist, {each.id: 1 + int((scores > scores[each.position]).sum()) for each in shortlist.shown}
 
 
-def _cut_notes(texts: Mapping[str, Any], query: str) -> list[str]:
+def _cut_notes(texts: Texts, query: str) -> list[str]:
     notes = []
     if texts["cut_documents"]:
         notes.append(f"The ranker reads only the start of {len(texts['cut_documents'])} of the documents.")

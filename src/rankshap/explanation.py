@@ -2,95 +2,123 @@
 
 import html
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-import regex
 
 from rankshap.edits import swapping
 from rankshap.edits.edit import Edit, Replacement
-from rankshap.edits.explained import check_scores, ranked_again, ranker_of, read_candidates
-from rankshap.edits.ranked_list import RankedList, order_table
+from rankshap.edits.explained import (
+    NEEDS_RANKER,
+    Originals,
+    ranked_list_of,
+    rebuilt_game,
+)
+from rankshap.edits.ranked_list import order_table
 from rankshap.edits.swapping import Swap
 from rankshap.errors import InputError, require
 from rankshap.explainers.pairwise import pairwise_values
-from rankshap.features.analyzers import Span, porter, written_form
-from rankshap.features.documents import DocId, Document
+from rankshap.features.documents import DocId
 from rankshap.features.given import Documents
-from rankshap.features.text import spans_between
 from rankshap.games.budget import SURROGATE_BUDGET
-from rankshap.games.build import Rules, best_of, list_game, whole_list
 from rankshap.games.game import Game
 from rankshap.progress import watching
-from rankshap.rankers.base import Ranker
 from rankshap.registry import choose
-from rankshap.results.result import Result
-from rankshap.results.saved import read_fields, to_json
+from rankshap.results.result import ById, Result, table_of_terms
+from rankshap.results.saved import read_result, to_json
+from rankshap.results.terms import find_terms
 from rankshap.storage import PathLike, write_text
 
-_NEEDS_RANKER = (
-    "this needs the ranker, which a saved explanation does not hold: pass ranker= (in the command, --ranker)"
-)
+if TYPE_CHECKING:
+    import shap
+    from matplotlib.axes import Axes
+
+_NOTEBOOK_STYLE = "width:100%;height:720px;border:0"
 
 
 class Explanation(Result):
-    """A positive attribution supports the ranker's order. Only `by_document` says whether a word lifts a document."""
+    """Why a ranker put some documents in the order that it did. `explain` and `load` return one.
 
+    Its numbers are the attributes of `Result`, such as `attributions`, `standard_errors` and `by_document`. A positive
+    attribution supports the ranker's order, which a word also does by sinking a poor document. Only `by_document` and
+    `why_here` say whether a word lifts a document.
+
+    Print it for the largest terms. In a notebook it is shown as its page.
+    """
+
+    # `attach` sets these. They hold the ranker, so they are neither saved nor pickled.
     _game: Game | None = None
-    _source: tuple[str, Sequence[Document], Ranker] | None = None
-    _ranked: RankedList | None = None
-    _words_of: "Callable[[str], Explanation] | None" = None
-
-    def attached(self, game: Game) -> "Explanation":
-        self._game = game
-        return self
-
-    def among(self, candidates: Sequence[Document], query: str, ranker: Ranker) -> "Explanation":
-        """What an edit needs besides: all the candidates and the query, uncut, and the ranker that ordered them."""
-        self._source = (query, candidates, ranker)
-        return self
-
-    def with_signals(self, words_of: "Callable[[str], Explanation]") -> "Explanation":
-        self._words_of = words_of
-        return self
+    _originals: Originals | None = None
+    _explain_signal: "Callable[[str], Explanation] | None" = None
 
     def words_of(self, signal: str) -> "Explanation":
-        """The words behind the order that one signal of the stack gives to the same documents."""
-        if self._words_of is None:
+        """Explain, by words, the order that one signal of the stack gives to the same documents.
+
+        Args:
+            signal: The name of a signal or a reranking stage.
+
+        Returns:
+            A new explanation, made with the settings of this one.
+
+        Raises:
+            InputError: The ranker is no stack or has no such signal, or this explanation was loaded from a file.
+        """
+        if self._explain_signal is None:
             raise InputError("this needs the live stack: call explain with it and signal=NAME")
-        return self._words_of(signal)
+        return self._explain_signal(signal)
 
     def why_above(
         self, first: DocId, second: DocId, ranker: object = None, candidates: Documents | None = None
     ) -> pd.DataFrame:
-        """Terms that put `first` above `second` (positive) or below it. They add up to 1 if it is above.
+        """Say which terms put one document above another.
 
-        Among the best 20 documents this calls no ranker. Otherwise a ranker of pairs scores these two only.
-        A saved explanation then needs `ranker`, and perhaps `candidates`, as in `what_if`.
+        For two of the best 20 documents the answer is stored, and no ranker is called. For others, a ranker of pairs
+        scores just these two.
+
+        Args:
+            first: The id of one document.
+            second: The id of the other.
+            ranker: As for `what_if`. Only a loaded explanation needs it, and only if the answer is not stored.
+            candidates: As for `what_if`.
+
+        Returns:
+            A row for each term, largest effect first, with the columns `word`, `attribution` and `standard_error`. A
+                positive attribution puts `first` above `second`. They add up to 1 if it is above, and to -1 if below.
         """
-        first, second = self.find_document(first), self.find_document(second)
+        first = self.find_document(first)
+        second = self.find_document(second)
         if first == second:
             raise InputError("choose two different documents")
         if (stored := self.stored_pairwise(first, second)) is not None:
             return stored
-        whole = self._live_game(ranker, candidates)
-        pair = whole.instance.doc_ids.index(str(first)), whole.instance.doc_ids.index(str(second))
+        game = self._live_game(ranker, candidates)
+        first_row = game.instance.doc_ids.index(str(first))
+        second_row = game.instance.doc_ids.index(str(second))
         budget = max(self.provenance["budget"], SURROGATE_BUDGET)
-        return self._table(*pairwise_values(whole, *pair, budget, self.provenance["seed"]))
+        values, errors = pairwise_values(game, first_row, second_row, budget, self.provenance["seed"])
+        return table_of_terms(self.words, values, errors)
 
     def without(self, *words: str, ranker: object = None, candidates: Documents | None = None) -> pd.DataFrame:
-        """The real ranker's order once these words are deleted from the query and the explained documents.
+        """Ask the real ranker for its order once some words are deleted from the query and the explained documents.
 
-        A saved explanation needs `ranker`, and perhaps `candidates`, as in `what_if`.
+        Args:
+            *words: The words to delete, as they are written. Every form of a word goes with it.
+            ranker: As for `what_if`.
+            candidates: As for `what_if`.
+
+        Returns:
+            The table that `what_if` gives.
+
+        Raises:
+            InputError: A word is in neither the query nor the documents.
         """
         game = self._live_game(ranker, candidates)
-        kept = ~np.isin(
-            np.array(game.instance.terms, dtype=object), [term for word in words for term in self.find_terms(word)]
-        )
+        deleted = {term for word in words for term in self.find_terms(word)}
+        kept = np.array([term not in deleted for term in game.instance.terms], dtype=bool)
         scores = pd.Series(game.scores(kept[None])[:, 0].mean(0), game.instance.doc_ids)
         after = pd.Series(scores[[str(doc_id) for doc_id in self.documents]].to_numpy(), self.scores.index)
         return order_table(self.scores, after)
@@ -98,28 +126,28 @@ class Explanation(Result):
     def what_if(
         self,
         query: str | None = None,
-        documents: Mapping[Any, Replacement] | None = None,
+        documents: ById[Replacement] | None = None,
         *,
         edit: Edit | None = None,
         ranker: object = None,
         candidates: Documents | None = None,
     ) -> pd.DataFrame:
-        """The real ranker's order of the explained documents after a change, beside the old one.
+        """Ask the real ranker for its order of the explained documents after a change.
 
         All the candidates stay in the list, and BM25 keeps its statistics.
 
         Args:
-            query: in place of the query.
-            documents: by id, a new text or a mapping of the fields that change.
-            edit: made to the query and to every candidate, after those changes.
-            ranker: the one that was explained, which a saved explanation does not hold.
-            candidates: the documents that `explain` was given. A saved explanation needs them if it holds only the
-                best few, and the ranker's scores depend on the others.
+            query: A new query.
+            documents: The documents to change, by id. Give each a new text, or a mapping of the fields that change.
+            edit: An `Edit`, which is made to the query and to every candidate after those changes.
+            ranker: The ranker that was explained. An explanation that was loaded from a file needs it.
+            candidates: All the documents that `explain` was given. A loaded explanation needs them if it holds only
+                the best few, and the ranker's scores depend on the others.
 
         Returns:
-            By document id, best first: `rank`, `rank_before`, `score` and `score_before`.
+            A row for each document, best first, with the columns `rank`, `rank_before`, `score` and `score_before`.
         """
-        ranked = self._ranked_list(ranker, candidates)
+        ranked = ranked_list_of(self, self._originals, ranker, candidates)
         named = documents if isinstance(documents, Mapping) else {}
         return ranked.what_if(query, documents, [*self.documents, *named], edit)
 
@@ -135,97 +163,63 @@ class Explanation(Result):
         candidates: Documents | None = None,
         cancel: threading.Event | None = None,
     ) -> list[Swap]:
-        """The smallest edits found after which the real ranker puts `lower` above `upper`.
+        """Search for the smallest edits after which the real ranker puts one document above another.
 
         Args:
-            upper: the id of the document that is above, or tied.
-            lower: the id of the one to lift.
-            levers: what may be edited, each on its own: the "query", the "lower" document or the "upper" one.
-            most_edits: in one swap.
-            budget: the most edited lists that are tried for each lever.
-            ranker: as in `what_if`.
-            candidates: as in `what_if`.
-            cancel: once this is set, the call raises `Cancelled`.
+            upper: The id of the document that is now above, or tied.
+            lower: The id of the document to lift over it.
+            levers: What may be edited: the `"query"`, the `"lower"` document or the `"upper"` one. Each is searched on
+                its own. By default, all three.
+            most_edits: The most edits in one answer.
+            budget: The most edited lists that are tried for each lever.
+            ranker: As for `what_if`.
+            candidates: As for `what_if`.
+            cancel: An event that another thread may set to stop the search, which then raises `Cancelled`.
 
         Returns:
-            One `Swap` for each lever that succeeds, fewest edits first.
+            A `Swap` for each lever that succeeds, the one with the fewest edits first. The list may be empty.
         """
         with nullcontext() if cancel is None else watching(None, cancel):
-            ranked = self._ranked_list(ranker, candidates)
+            ranked = ranked_list_of(self, self._originals, ranker, candidates)
             return swapping.how_to_swap(ranked, upper, lower, levers, most_edits, budget)
 
     def find_terms(self, typed: str) -> list[str]:
-        """The terms of a word as it was typed. `wi-fi`, a part number or an address has several."""
-        terms = {text[start:end].strip().lower(): term for text, spans in self._spanned() for start, end, term in spans}
-        terms |= {shown.lower(): term for term, shown in self.words.items()}
-        for candidate in (terms.get(typed.lower()), typed):
-            if candidate is not None and candidate in self.words.index:
-                return [candidate]
-        pattern = regex.compile(rf"(?<!\w){regex.escape(typed.strip())}(?!\w)", regex.IGNORECASE)
-        for text, spans in self._spanned():
-            for match in pattern.finditer(text):
-                if found := [span[2] for span in spans if _is_within(text, span, match.start(), match.end())]:
-                    return found
-        if porter(typed) in self.words.index:
-            return [porter(typed)]
-        raise InputError(f"'{typed}' is not a feature of this query or these documents")
+        """Look up the terms that a word stands for.
 
-    def _spanned(self) -> list[tuple[str, list[tuple[int, int, str]]]]:
-        return [
-            (self.query, self.query_spans),
-            *((text, self.spans[doc_id]) for doc_id, text in self.documents.items()),
-        ]
+        Args:
+            typed: A word as it is written in the texts, or another form of it.
 
-    def _spans_by_field_text(self) -> dict[str, list[Span]]:
-        """What the analyzer gave, which a saved explanation does not hold."""
-        found = {self.query: self.query_spans}
-        for doc_id, text in self.documents.items():
-            for first, last in text.extents.values() if isinstance(text, Document) else [(0, len(text))]:
-                found[text[first:last]] = spans_between(self.spans[doc_id], first, last)
-        return found
+        Returns:
+            Its terms, as they stand in `attributions`. `wi-fi`, a part number or an address has several.
 
-    def _ranked_list(self, ranker: object, candidates: Documents | None) -> RankedList:
-        if "background_rows" in self.provenance:
-            raise InputError("feature vectors have no text to edit: change the rows, and call explain_features again")
+        Raises:
+            InputError: The word is in neither the query nor the documents.
+        """
+        return find_terms(self, typed)
+
+    def _live_game(self, ranker: object, candidates: Documents | None) -> Game:
         if ranker is not None:
-            return ranked_again(self, ranker_of(self, ranker), *self._whole_list(candidates))
-        if self._source is None:
-            raise InputError(_NEEDS_RANKER)
-        if self._ranked is None:
-            self._ranked = RankedList(*self._source)
-        return self._ranked
-
-    def _whole_list(self, candidates: Documents | None) -> tuple[str, Sequence[Document] | None]:
-        """The query, and all the candidates if they are at hand."""
-        query, own, _ = self._source or (self.query, None, None)
-        return query, own if candidates is None else read_candidates(self, candidates)
-
-    def _live_game(self, ranker: object, candidates: Documents | None = None) -> Game:
-        if ranker is None:
-            if self._game is None:
-                raise InputError(_NEEDS_RANKER)
-            return self._game
-        if "background_rows" in self.provenance:
-            raise InputError("a saved explanation holds no feature vectors: call explain_features again")
-        spans_of = self._spans_by_field_text()
-        rules = Rules(
-            lambda text: spans_of.get(text, []), self.provenance["mask_query"], by=self.provenance.get("by", "words")
-        )
-        _, everyone = self._whole_list(candidates)
-        explained = {str(doc_id): text for doc_id, text in self.documents.items()}
-        listed = whole_list(self.query, {str(document.id): document for document in everyone or []} | explained)
-        listed = best_of(listed, np.zeros(len(listed.candidates)), 0, explained)
-        game = list_game(listed, ranker_of(self, ranker), rules)
-        check_scores(self, game.instance.doc_ids, game.payoff.unmasked, everyone is not None)
-        return game
+            return rebuilt_game(self, self._originals, ranker, candidates)
+        if self._game is None:
+            raise InputError(NEEDS_RANKER)
+        return self._game
 
     def to_html(self) -> str:
+        """Render the explanation as an interactive page.
+
+        Returns:
+            The page's HTML. It stands alone and makes no network request, and it holds the documents' text.
+        """
         from rankshap.views.page import render_page
 
         return render_page(self)
 
-    def to_shap(self) -> Any:
-        """A `shap.Explanation` whose base value is what the list is worth with no words at all."""
+    def to_shap(self) -> "shap.Explanation":
+        """Convert the explanation for the plots of the shap library. This needs the `shap` extra.
+
+        Returns:
+            A `shap.Explanation`, whose base value is what the order is worth with no features at all.
+        """
         return require("shap", "shap").Explanation(
             values=self.attributions.to_numpy(),
             base_values=self.provenance["base_value"],
@@ -234,24 +228,38 @@ class Explanation(Result):
             error_std=self.standard_errors.to_numpy(),
         )
 
-    def plot(self, terms: int = 15, ax: Any = None) -> Any:
-        """A bar chart with 95% intervals, on matplotlib axes."""
+    def plot(self, terms: int = 15, ax: "Axes | None" = None) -> "Axes":
+        """Draw the largest attributions as bars, with their 95% intervals. This needs the `plot` extra.
+
+        Args:
+            terms: How many terms to draw.
+            ax: The matplotlib axes to draw on. By default, those of a new figure.
+
+        Returns:
+            The axes.
+        """
         from rankshap.views.bars import attribution_bars, new_axes
 
         return attribution_bars(ax or new_axes(terms), self.to_frame().head(terms), self.query)
 
     def save(self, path: PathLike) -> None:
-        """By the suffix: .json (whole, for `rankshap.load`), .html (the page) or .csv (the terms)."""
+        """Write the explanation to a file.
+
+        Args:
+            path: Its suffix chooses what is written: `.json` for the whole explanation, which `rankshap.load` opens,
+                `.html` for the page, or `.csv` for the table of `to_frame`.
+        """
         from rankshap.views.escaping import spreadsheet_csv
 
-        writers = {
+        writers: dict[str, Callable[[], str]] = {
             ".json": lambda: to_json(self),
             ".html": self.to_html,
             ".csv": lambda: spreadsheet_csv(self.to_frame()),
         }
-        write_text(path, choose("file type", Path(path).suffix.lower(), writers)())
+        write = choose("file type", Path(path).suffix.lower(), writers)
+        write_text(path, write())
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def __repr__(self) -> str:
@@ -260,18 +268,34 @@ class Explanation(Result):
         return plain_text(self)
 
     def _repr_html_(self) -> str:
-        page, style = html.escape(self.to_html()), "width:100%;height:720px;border:0"
-        return f'<iframe sandbox="allow-scripts" title="Explanation" style="{style}" srcdoc="{page}"></iframe>'
+        page = html.escape(self.to_html())
+        attributes = f'sandbox="allow-scripts" title="Explanation" style="{_NOTEBOOK_STYLE}"'
+        return f'<iframe {attributes} srcdoc="{page}"></iframe>'
 
 
-def _is_within(text: str, span: Span, first: int, last: int) -> bool:
-    """Whether the span's word, without the punctuation and space around it, lies between these two places."""
-    start, end, _ = span
-    word = written_form(text[start:end])
-    at = text.find(word, start, end)
-    return first <= at and at + len(word) <= last
+def attach(
+    explanation: Explanation,
+    game: Game,
+    originals: Originals | None = None,
+    explain_signal: Callable[[str], Explanation] | None = None,
+) -> Explanation:
+    """Give a new explanation what it needs to put further questions to its ranker."""
+    explanation._game = game
+    explanation._originals = originals
+    explanation._explain_signal = explain_signal
+    return explanation
 
 
 def load(path: PathLike) -> Explanation:
-    """Open an explanation that was saved as JSON."""
-    return Explanation(**read_fields(path))
+    """Open an explanation that was saved as JSON, by this release or an earlier one. This runs no code from the file.
+
+    Args:
+        path: The file that `Explanation.save` wrote.
+
+    Returns:
+        The explanation. A file holds no ranker, so the methods that call one need it as `ranker=`.
+
+    Raises:
+        InputError: The file cannot be read, is damaged, or has a newer format than this release knows.
+    """
+    return Explanation(**vars(read_result(path)))

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,10 +18,11 @@ from rankshap.rankers.lexical.index import index_when_needed
 from rankshap.rankers.stacks.rules import NORMALISERS, Weighted
 from rankshap.rankers.stacks.stack import Stack
 from rankshap.registry import unknown
+from rankshap.results.comparisons import ranks
+from rankshap.results.result import MOST_DOCUMENTS_NAMED, ById
 
 Known = Mapping[str, Mapping[str, float]]
 _ONLY_SIGNAL = "ranker"
-_MOST_IDS_NAMED = 30
 
 
 class RankedList:
@@ -93,11 +93,11 @@ class RankedList:
 
     def position(self, doc_id: DocId) -> int:
         if str(doc_id) not in self.doc_ids:
-            raise unknown("document", doc_id, self.doc_ids[:_MOST_IDS_NAMED])
+            raise unknown("document", doc_id, self.doc_ids[:MOST_DOCUMENTS_NAMED])
         return self.doc_ids.index(str(doc_id))
 
     def rescore(
-        self, query: str | None = None, documents: Mapping[Any, Replacement] | None = None, edit: Edit | None = None
+        self, query: str | None = None, documents: ById[Replacement] | None = None, edit: Edit | None = None
     ) -> np.ndarray:
         """Every candidate's score with another query, new texts or fields by document id, and then an edit."""
         query = self.query if query is None else query
@@ -133,7 +133,7 @@ class RankedList:
     def what_if(
         self,
         query: str | None = None,
-        documents: Mapping[Any, Replacement] | None = None,
+        documents: ById[Replacement] | None = None,
         shown: Collection[DocId] | None = None,
         edit: Edit | None = None,
     ) -> pd.DataFrame:
@@ -149,10 +149,6 @@ def order_table(before: pd.Series, after: pd.Series) -> pd.DataFrame:
     """Two scorings of the same documents, in the later one's order. Tied documents share their best rank."""
     table = pd.DataFrame({"rank": ranks(after), "rank_before": ranks(before), "score": after, "score_before": before})
     return table.sort_values(["rank", "rank_before"])
-
-
-def ranks(scores: pd.Series) -> pd.Series:
-    return scores.rank(ascending=False, method="min").astype(int)
 
 
 def _parts(ranker: Ranker, path: str = "") -> dict[str, Ranker]:

@@ -1,24 +1,40 @@
 """From a game and an explainer's answer to the fields of a `Result`, in the caller's order."""
 
-from typing import Any
+from collections.abc import Container
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
 
 from rankshap.explainers.problem import Attribution
-from rankshap.features.documents import DocId
+from rankshap.features.analyzers import Span
+from rankshap.features.documents import DocId, Document
 from rankshap.features.text import TextInstance
 from rankshap.games.build import Shortlist
 from rankshap.games.game import Game
 from rankshap.rankers.base import Ranker, cut_documents
 from rankshap.rankers.scorers import PairScorer
-from rankshap.results.result import labelled
+from rankshap.results.result import Labelled, Pairwise, labelled
 
 _MOST_CELLS_IN_FULL = 1_000_000
-_BITS_OF_A_LARGE_TABLE = 20
+_BITS_OF_A_LARGE_TABLE = 20  # about six significant digits
 
 
-def numbers_of(game: Game, attribution: Attribution, doc_ids: list[DocId]) -> dict[str, Any]:
+class Numbers(Labelled):
+    signals: pd.DataFrame
+    pairwise: Pairwise
+    ranker_calls: int
+
+
+class Texts(TypedDict):
+    query: str
+    documents: dict[DocId, str]
+    query_spans: list[Span]
+    spans: dict[DocId, list[Span]]
+    cut_documents: list[DocId]
+
+
+def numbers_of(game: Game, attribution: Attribution, doc_ids: list[DocId]) -> Numbers:
     instance = game.instance
     row_of = {doc_id: row for row, doc_id in enumerate(instance.doc_ids)}
     rows = [row_of[str(doc_id)] for doc_id in doc_ids]
@@ -28,9 +44,11 @@ def numbers_of(game: Game, attribution: Attribution, doc_ids: list[DocId]) -> di
     errors = np.nan if attribution.errors is None else attribution.errors
     scores = game.payoff.unmasked[rows]
     numbers = labelled(instance.terms, doc_ids, instance.words, scores, attribution.values, errors, by_document)
+    signals = pd.DataFrame()
     if instance.unit == "signal":
-        numbers["signals"] = pd.DataFrame(instance.values[rows], numbers["scores"].index, instance.terms)
-    return {**numbers, "pairwise": _pairwise(game, attribution, dict(zip(rows, doc_ids))), "ranker_calls": game.calls}
+        signals = pd.DataFrame(instance.values[rows], numbers["scores"].index, instance.terms)
+    pairwise = _pairwise(game, attribution, dict(zip(rows, doc_ids)))
+    return {**numbers, "signals": signals, "pairwise": pairwise, "ranker_calls": game.calls}
 
 
 def _shortened(values: np.ndarray) -> np.ndarray:
@@ -39,10 +57,10 @@ def _shortened(values: np.ndarray) -> np.ndarray:
     return np.ldexp(np.round(np.ldexp(fractions, _BITS_OF_A_LARGE_TABLE)), exponents - _BITS_OF_A_LARGE_TABLE)
 
 
-def _pairwise(
-    game: Game, attribution: Attribution, id_at: dict[int, DocId]
-) -> dict[tuple[DocId, DocId], dict[str, tuple[float, float]]]:
-    instance, payoff, estimate = game.instance, game.payoff, attribution.estimate
+def _pairwise(game: Game, attribution: Attribution, id_at: dict[int, DocId]) -> Pairwise:
+    instance = game.instance
+    payoff = game.payoff
+    estimate = attribution.estimate
     if estimate is None or estimate.estimator == "none":
         return {}
     pairwise = {}
@@ -60,7 +78,7 @@ def _pairwise(
     return pairwise
 
 
-def texts_of(game: Game, listed: Shortlist, ranker: Ranker, mask_query: bool) -> dict[str, Any]:
+def texts_of(game: Game, listed: Shortlist, ranker: Ranker, mask_query: bool) -> Texts:
     """The texts as the ranker read them, and where each feature stands in them."""
     instance = game.instance
     if isinstance(instance, TextInstance):
@@ -73,8 +91,8 @@ def texts_of(game: Game, listed: Shortlist, ranker: Ranker, mask_query: bool) ->
     else:
         query, seen = cut_documents(ranker, listed.query, listed.shown)
         query_spans = []
-        fields = [document.extents.items() if instance.unit == "field" else [] for document in seen]
-        spans = [[(start, end, name) for name, (start, end) in extents if end > start] for extents in fields]
+        fields = instance.terms if instance.unit == "field" else []
+        spans = [field_spans(document, fields) for document in seen]
     return {
         "query": query,
         "documents": {document.id: document for document in seen},
@@ -82,3 +100,9 @@ def texts_of(game: Game, listed: Shortlist, ranker: Ranker, mask_query: bool) ->
         "spans": {document.id: found for document, found in zip(seen, spans)},
         "cut_documents": [read.id for read, given in zip(seen, listed.shown) if len(read) < len(given)],
     }
+
+
+def field_spans(document: str, fields: Container[str]) -> list[Span]:
+    """Where those of the fields stand that hold some of the document's text."""
+    extents = document.extents if isinstance(document, Document) else {}
+    return [(start, end, name) for name, (start, end) in extents.items() if name in fields and end > start]

@@ -10,6 +10,7 @@ from rankshap.errors import InputError
 from rankshap.results.result import CUT_QUERY_NOTE, Result
 
 _EXAMPLES = 3
+# Those that two explanations must share, each with its value in a file that does not state it.
 _SHARED_SETTINGS = {
     "method": None,
     "measure": None,
@@ -21,6 +22,15 @@ _SHARED_SETTINGS = {
 
 
 class Comparison(NamedTuple):
+    """What `compare` returns for two explanations of the same documents.
+
+    Attributes:
+        terms: A row for each term, largest difference first. The columns are `word`, the attributions `first` and
+            `second`, their `difference`, and the `standard_error` of that difference.
+        orders: A row for each document, with its rank in the `first` and in the `second`, and by how many places it
+            `moved_up`.
+    """
+
     terms: pd.DataFrame
     orders: pd.DataFrame
 
@@ -32,12 +42,15 @@ def compare_explanations(first: Result, second: Result) -> Comparison:
     errors = [each.standard_errors.reindex(terms.index, fill_value=0.0) for each in (first, second)]
     terms.insert(0, "word", first.words.combine_first(second.words))
     terms = terms.assign(difference=terms["second"] - terms["first"], standard_error=np.hypot(*errors))
-    ranks = {
-        name: each.scores.rank(ascending=False, method="min") for name, each in [("first", first), ("second", second)]
-    }
-    orders = pd.DataFrame(ranks).astype(int).sort_values(["first", "second"])
+    orders = pd.DataFrame({"first": ranks(first.scores), "second": ranks(second.scores)})
+    orders = orders.sort_values(["first", "second"])
     orders = orders.assign(moved_up=orders["first"] - orders["second"])
     return Comparison(terms.sort_values("difference", key=abs, ascending=False, kind="stable"), orders)
+
+
+def ranks(scores: pd.Series) -> pd.Series:
+    """From 1. Tied documents share their best rank."""
+    return scores.rank(ascending=False, method="min").astype(int)
 
 
 def _check_comparable(first: Result, second: Result) -> None:
@@ -65,12 +78,18 @@ def _check_comparable(first: Result, second: Result) -> None:
 
 
 def summarise(explanations: Iterable[Result]) -> pd.DataFrame:
-    """The terms that a run's orders rest on, summed over queries, with the queries where each mattered most.
+    """Find the terms that a ranker's orders rest on over many queries.
 
-    Whether the ranker likes or dislikes a word whatever was asked is a question for `diagnose`, which tests it.
+    This does not say whether the ranker likes or dislikes a word whatever was asked. `diagnose` tests that.
 
     Args:
-        explanations: one for each query.
+        explanations: An explanation of each query.
+
+    Returns:
+        A row for each term, largest `magnitude` first. `total` is the sum of its attributions, and `magnitude` the sum
+            of their absolute values. `queries` counts the explanations that have the term, and `in_queries` those
+            that have it in the query itself. `word` is how it is written, and `examples` lists up to three queries
+            where it mattered most.
     """
     frames = [_term_rows(explanation) for explanation in explanations]
     if not frames:

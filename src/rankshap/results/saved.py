@@ -4,22 +4,25 @@ import base64
 import json
 import zlib
 from math import prod
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from rankshap.errors import InputError
+from rankshap.features.analyzers import Span
 from rankshap.features.documents import TEXT_FIELD, Document
 from rankshap.results.result import Result, labelled
-from rankshap.storage import PathLike, read_stored
+from rankshap.storage import JsonObject, PathLike, read_stored
 
-FORMAT, VERSION = "rankshap-explanation", 2
+FORMAT = "rankshap-explanation"
+VERSION = 2
 _PACKED_TYPE = np.dtype("<f8")
 _QUICK_COMPRESSION = 3
 
 
-def _numbers(values: Any) -> Any:
+def _numbers(values: ArrayLike) -> list[object]:
+    """Nested lists, with None for NaN."""
     array = np.asarray(values, dtype=float)
     return np.where(np.isnan(array), None, array.astype(object)).tolist()  # type: ignore[call-overload]
 
@@ -29,12 +32,13 @@ def _packed(matrix: np.ndarray) -> str:
     return base64.b64encode(zlib.compress(matrix.astype(_PACKED_TYPE).tobytes(), _QUICK_COMPRESSION)).decode()
 
 
-def _lifts(content: dict[str, Any]) -> np.ndarray:
+def _lifts(content: JsonObject) -> np.ndarray:
     """By document and term."""
     if content["format_version"] == 1:
         return np.array([document["lifts"] for document in content["documents"]], dtype=float)
     shape = len(content["documents"]), len(content["terms"])
-    cells = zlib.decompressobj().decompress(base64.b64decode(content["lifts"]), _PACKED_TYPE.itemsize * prod(shape) + 1)
+    most_bytes = _PACKED_TYPE.itemsize * prod(shape) + 1  # one more shows that there are too many, without reading all
+    cells = zlib.decompressobj().decompress(base64.b64decode(content["lifts"]), most_bytes)
     return np.frombuffer(cells, _PACKED_TYPE).reshape(shape).astype(float)
 
 
@@ -48,7 +52,7 @@ def stored_fields(document: str) -> dict[str, object]:
     return {"fields": json.loads(as_json, parse_constant=lambda not_finite: None), "text_fields": extents}
 
 
-def stored_document(stored: dict[str, Any], position: int) -> Document:
+def stored_document(stored: JsonObject, position: int) -> Document:
     text = stored["text"]
     extents = stored.get("text_fields", {TEXT_FIELD: (0, len(text))})
     texts = {name: text[start:end] for name, (start, end) in extents.items()}
@@ -58,7 +62,7 @@ def stored_document(stored: dict[str, Any], position: int) -> Document:
 def to_json(result: Result) -> str:
     number_of = {term: number for number, term in enumerate(result.attributions.index)}
 
-    def numbered(spans: list[tuple[int, int, str]]) -> list[list[int]]:
+    def numbered(spans: list[Span]) -> list[list[int]]:
         return [[start, end, number_of[term]] for start, end, term in spans]
 
     documents = [
@@ -97,45 +101,49 @@ def to_json(result: Result) -> str:
     return json.dumps(content, separators=(",", ":"), allow_nan=False) + "\n"
 
 
-def read_fields(path: PathLike) -> dict[str, Any]:
-    """The fields of a `Result`."""
+def read_result(path: PathLike) -> Result:
     content = read_stored(path, FORMAT, VERSION)
     try:
-        return _fields(content)
+        return _result(content)
     except (KeyError, IndexError, TypeError, ValueError, zlib.error) as error:
         raise InputError(f"{path} is damaged: {error!r}") from error
 
 
-def _fields(content: dict[str, Any]) -> dict[str, Any]:
-    terms, documents = content["terms"], content["documents"]
-    doc_ids = [document["id"] for document in documents]
-    signals = content.get("signals")
+def _result(content: JsonObject) -> Result:
+    terms = content["terms"]
+    documents = {document["id"]: document for document in content["documents"]}
+    doc_ids = list(documents)
 
-    def named(spans: list[list[int]]) -> list[tuple[int, int, str]]:
+    def named(spans: list[list[int]]) -> list[Span]:
         return [(start, end, terms[number]) for start, end, number in spans]
 
-    def cells_of(stored: dict[str, Any]) -> dict[str, tuple[float, ...]]:
+    def cells_of(stored: JsonObject) -> dict[str, tuple[float, float]]:
         cells = np.array(stored["values_and_errors"], dtype=float).tolist()
-        return {terms[number]: tuple(cell) for number, cell in zip(stored["terms"], cells, strict=True)}
+        return {terms[number]: (value, error) for number, (value, error) in zip(stored["terms"], cells, strict=True)}
 
-    return {
-        **{key: content[key] for key in ("query", "provenance", "notes", "ranker_calls")},
-        **labelled(
-            terms,
-            doc_ids,
-            content["words"],
-            [document["score"] for document in documents],
-            content["attributions"],
-            content["standard_errors"],
-            _lifts(content).T,
-        ),
-        "documents": {
-            document["id"]: stored_document(document, position) for position, document in enumerate(documents)
-        },
-        "query_spans": named(content["query_spans"]),
-        "spans": {document["id"]: named(document["spans"]) for document in documents},
-        "pairwise": {tuple(stored["pair"]): cells_of(stored) for stored in content["duels"]},
-        "cut_documents": [document["id"] for document in documents if document["cut"]],
-        "ranks": {document["id"]: document["rank"] for document in documents if document.get("rank")},
-        "signals": pd.DataFrame(signals, pd.Index(doc_ids, name="doc_id"), dtype=float) if signals else pd.DataFrame(),
-    }
+    numbers = labelled(
+        terms,
+        doc_ids,
+        content["words"],
+        scores=[document["score"] for document in documents.values()],
+        values=content["attributions"],
+        errors=content["standard_errors"],
+        by_document=_lifts(content).T,
+    )
+    signals = pd.DataFrame()
+    if content.get("signals"):
+        signals = pd.DataFrame(content["signals"], pd.Index(doc_ids, name="doc_id"), dtype=float)
+    return Result(
+        **numbers,
+        query=content["query"],
+        documents={doc_id: stored_document(documents[doc_id], position) for position, doc_id in enumerate(doc_ids)},
+        ranker_calls=content["ranker_calls"],
+        provenance=content["provenance"],
+        query_spans=named(content["query_spans"]),
+        spans={doc_id: named(document["spans"]) for doc_id, document in documents.items()},
+        pairwise={tuple(stored["pair"]): cells_of(stored) for stored in content["duels"]},
+        cut_documents=[doc_id for doc_id, document in documents.items() if document["cut"]],
+        notes=content["notes"],
+        ranks={doc_id: document["rank"] for doc_id, document in documents.items() if document.get("rank")},
+        signals=signals,
+    )

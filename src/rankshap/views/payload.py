@@ -10,6 +10,7 @@ import pandas as pd
 from rankshap.features.analyzers import Analyzer, words
 from rankshap.features.documents import DocId
 from rankshap.features.text import TextInstance
+from rankshap.results.provenance import Provenance
 from rankshap.results.result import Z_95, Result, labelled
 from rankshap.views.marking import Marked, marked_pieces, other_fields, text_fields, which_list
 from rankshap.views.names import label
@@ -78,7 +79,7 @@ def unexplained(
     *,
     ranks: Mapping[str, int] | None = None,
     analyzer: Analyzer = words,
-    provenance: Mapping[str, Any] | None = None,
+    provenance: Provenance | None = None,
 ) -> Result:
     """A ranked list with its words marked out and no attributions, to show before or without an explanation.
 
@@ -92,7 +93,7 @@ def unexplained(
         query=query,
         documents=dict(zip(doc_ids, documents.values())),
         ranker_calls=0,
-        provenance=dict(provenance or {}),
+        provenance=provenance or {},
         query_spans=instance.query_spans,
         spans=dict(zip(instance.doc_ids, instance.spans)),
         ranks=dict((ranks or {}).items()),
@@ -208,7 +209,7 @@ class _View:
         }
 
 
-def _measure(facts: Mapping[str, Any]) -> str:
+def _measure(facts: Provenance) -> str:
     """What an order is worth in this explanation, in words."""
     if facts["method"] == "rankingshap":
         return "its Kendall's tau with the real order"

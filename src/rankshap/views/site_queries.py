@@ -5,14 +5,15 @@ from dataclasses import replace
 from functools import cache
 from math import isnan
 
-import numpy as np
 import pandas as pd
 
 from rankshap.diagnosis.losses import FIRST_PAGE, CostlyPair, costliest_pairs
 from rankshap.diagnosis.result import LOSS_LABELS, Diagnosis, RankedQuery
 from rankshap.evaluation.judged import Metric
-from rankshap.features.documents import DocId, Document
-from rankshap.results.result import Result, labelled
+from rankshap.features.documents import DocId
+from rankshap.results.assembly import field_spans
+from rankshap.results.provenance import Provenance
+from rankshap.results.result import Pairwise, Result, labelled
 from rankshap.views.payload import Payload, query_payload, unexplained
 
 _MISSED = 3  # relevant documents that are shown although they lie below the top
@@ -62,7 +63,7 @@ def _shown(query: RankedQuery, further: Collection[str]) -> list[str]:
 def _listed(diagnosis: Diagnosis, query: RankedQuery, shown: list[str]) -> Result:
     documents = {key: query.by_id[key].first(query.read.get(key, len(query.by_id[key]))) for key in shown}
     scores = dict(zip(query.by_id, query.scores.tolist()))
-    provenance = {"ranker": diagnosis.provenance.get("ranker", {}), "candidates": len(query.documents)}
+    provenance: Provenance = {"ranker": diagnosis.provenance.get("ranker", {}), "candidates": len(query.documents)}
     listed = unexplained(
         query.text, documents, scores, ranks={key: query.ranks[key] for key in shown}, provenance=provenance
     )
@@ -76,21 +77,14 @@ def _with_pairs(listed: Result, by: str, tables: _Tables) -> Result:
     if by == "words":
         words |= listed.words.to_dict()
     else:
-        spans = {key: _field_spans(text, words) if by == "fields" else [] for key, text in listed.documents.items()}
+        spans = {key: field_spans(text, words) if by == "fields" else [] for key, text in listed.documents.items()}
         listed = replace(listed, query_spans=[], spans=spans)
-    numbers = labelled(
-        [*words], [*listed.documents], [*words.values()], listed.scores.to_numpy(), np.nan, np.nan, np.nan
-    )
-    pairwise: dict[tuple[DocId, DocId], dict[str, tuple[float, float]]] = {
+    numbers = labelled([*words], [*listed.documents], [*words.values()], listed.scores.to_numpy())
+    pairwise: Pairwise = {
         pair: dict(zip(table.index, zip(table["attribution"], table["standard_error"])))
         for pair, table in tables.items()
     }
     return replace(listed, **numbers, pairwise=pairwise, provenance={**listed.provenance, "by": by})
-
-
-def _field_spans(document: str, fields: Collection[str]) -> list[tuple[int, int, str]]:
-    extents = document.extents if isinstance(document, Document) else {}
-    return [(start, end, name) for name, (start, end) in extents.items() if name in fields and end > start]
 
 
 def _figures(diagnosis: Diagnosis, query: RankedQuery) -> dict[str, str]:

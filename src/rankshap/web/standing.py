@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rankshap.diagnosis.losses import CostlyPair, costliest_pairs, values_of
-from rankshap.edits.ranked_list import ranks
 from rankshap.evaluation.judged import Metric, best_first
 from rankshap.features.documents import Document
+from rankshap.results.comparisons import ranks
 from rankshap.views.payload import Payload, score_texts
 from rankshap.web.changes import Texts
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from rankshap.api import estimates, why_above
-from rankshap.edits.ranked_list import ranks
 from rankshap.edits.swapping import LEVERS, how_to_swap
 from rankshap.errors import InputError
 from rankshap.evaluation.judged import Metric
@@ -17,6 +16,7 @@ from rankshap.rankers.base import Ranker, cut_documents
 from rankshap.rankers.stacks.field import FieldSignal
 from rankshap.rankers.stacks.stack import Stack
 from rankshap.registry import unknown
+from rankshap.results.comparisons import ranks
 from rankshap.results.result import Result
 from rankshap.views.payload import Payload, pair_payload, query_payload, unexplained
 from rankshap.web.catalogue import Catalogue
