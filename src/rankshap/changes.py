@@ -1,4 +1,4 @@
-"""The library's door to what a change does: an edit tried on a whole run, and two runs or explanations compared."""
+"""What a change does: an edit tried on a whole run, and two runs or two explanations compared."""
 
 import os
 import threading
@@ -34,18 +34,27 @@ def try_edit(
     progress: Callable[[Progress], object] | None = None,
     cancel: threading.Event | None = None,
 ) -> Trial:
-    """Rank a whole run before and after an edit, and measure the change. Each query keeps its candidates.
+    """Rank every query of a dataset before and after an edit, and measure what the edit changes.
+
+    Each query keeps its candidates, so this does not show what an edited query would retrieve.
 
     Args:
-        dataset: a name, a folder, or a mapping from query id to `(query, documents)`.
-        ranker: anything that `make_ranker` takes, or a `Stack`.
-        edit: such as `Edit.drop("how", where="queries")`.
-        judgments: a file, or grades by query id and document id, in place of the dataset's own.
-        metric: as ir_measures names it.
-        depth: how many candidates the ranker orders.
-        query_ids: only these queries.
-        progress: called with a `Progress` before each query.
-        cancel: once this is set, the call raises `Cancelled`.
+        dataset: The name of a dataset, a folder, or a mapping from query id to `(query, documents)`.
+        ranker: A `Stack`, or anything that `make_ranker` takes.
+        edit: The change to make, such as `Edit.drop("how", where="queries")`.
+        judgments: A file of judgments, or grades by query id and then by document id. By default, the dataset's own.
+        metric: The metric, as ir_measures names it.
+        depth: How many candidates of each query the ranker orders.
+        query_ids: The ids of the queries to use. By default, all of them.
+        progress: A function that is called with a `Progress` before each query.
+        cancel: An event that another thread may set to stop the call.
+
+    Returns:
+        The change in the metric with its interval, and each query's own change. Print it for a summary.
+
+    Raises:
+        InputError: An argument is wrong, or the edit changes no query and no document.
+        Cancelled: `cancel` was set.
     """
     if not isinstance(edit, Edit):
         raise InputError(f"edit must be an Edit, such as Edit.drop('word') or Edit.of_text(name, f), not {edit!r:.60}")
@@ -84,18 +93,34 @@ WRITERS: dict[str, Callable[[RunComparison], str]] = {
 
 
 class ComparedRuns(RunComparison):
-    """Two runs compared, with the ways to show and store that."""
+    """What `compare` returns for two diagnosed runs: a `RunComparison` that can be printed and saved."""
 
     def to_markdown(self) -> str:
-        """A summary for a pull request."""
+        """Summarise the comparison for a pull request.
+
+        Returns:
+            The summary in Markdown, with the queries that lost and won most.
+        """
         return comparison_text.to_markdown(self)
 
     def save(self, path: PathLike) -> None:
-        """By the suffix: .json (for programs), .md (the summary) or .csv (each query's metric)."""
+        """Write the comparison to a file.
+
+        Args:
+            path: Its suffix chooses what is written: `.json` for programs, `.md` for the summary, or `.csv` for each
+                query's metric.
+        """
         write_text(path, choose("file type", Path(path).suffix.lower(), WRITERS)(self))
 
     def write_site(self, out_dir: PathLike) -> Path:
-        """Write the side-by-side pages, `comparison.json` and `comparison.md`, and return the index."""
+        """Write pages that show both rankings of each query side by side, with `comparison.json` and `comparison.md`.
+
+        Args:
+            out_dir: The folder to write to.
+
+        Returns:
+            The path of the index page.
+        """
         from rankshap.views.site_comparison import write_comparison
 
         index = write_comparison(self, out_dir)
@@ -134,17 +159,23 @@ def compare(
     shared_queries: bool = False,
     max_drop: float | None = None,
 ) -> Comparison | ComparedRuns:
-    """What changed from the first to the second? No ranker is called.
+    """Say what changed between two diagnosed runs, or between two explanations of the same documents.
 
-    Two explanations of the same documents give `(terms, orders)`, and take none of the other arguments.
+    No ranker is called. The arguments after `second` go with runs only.
 
     Args:
-        first: a diagnosis, its folder or the `run.json` in it; or an explanation.
-        second: another of the same kind.
-        metric: as ir_measures names it. By default, that of the diagnoses.
-        query_ids: only these queries.
-        shared_queries: leave out the queries that only one run has, which are otherwise an error.
-        max_drop: the result's `passed` is false if the metric's mean falls by more.
+        first: A diagnosis, the folder that it was written to, or the `run.json` in that folder. Or an explanation.
+        second: Another of the same kind. Every change is the second minus the first.
+        metric: The metric, as ir_measures names it. By default, that of the diagnoses.
+        query_ids: The ids of the queries to compare. By default, all that are judged.
+        shared_queries: Whether to leave out the queries that only one run has. Otherwise they are an error.
+        max_drop: The most that the metric's mean may fall. If it falls by more, the result's `passed` is false.
+
+    Returns:
+        A `ComparedRuns` for two runs. For two explanations a `Comparison`, which unpacks as `terms, orders`.
+
+    Raises:
+        InputError: The two cannot be compared, as when their queries, documents or judgments differ.
     """
     if isinstance(first, Result) and isinstance(second, Result):
         if (metric, query_ids, shared_queries, max_drop) != (None, None, False, None):
@@ -155,8 +186,9 @@ def compare(
     if isinstance(query_ids, str | int):
         query_ids = [query_ids]
     asked = None if query_ids is None else list(map(str, query_ids))
-    runs = _record(first), _record(second)
-    return ComparedRuns(**vars(compare_runs(runs, _names(first, second), metric, asked, shared_queries, max_drop)))
+    runs = (_record(first), _record(second))
+    comparison = compare_runs(runs, _names(first, second), metric, asked, shared_queries, max_drop)
+    return ComparedRuns(**vars(comparison))
 
 
 def _record(run: Run) -> RunRecord:
@@ -170,8 +202,11 @@ def _record(run: Run) -> RunRecord:
 
 def _names(first: Run, second: Run) -> tuple[str, str]:
     """No whole path, since a summary is made to be shared."""
-    names = _name(first, "first"), _name(second, "second")
-    return names if names[0] != names[1] else (f"{names[0]} (first)", f"{names[1]} (second)")
+    first_name = _name(first, "first")
+    second_name = _name(second, "second")
+    if first_name == second_name:
+        return f"{first_name} (first)", f"{second_name} (second)"
+    return first_name, second_name
 
 
 def _name(run: Run, otherwise: str) -> str:

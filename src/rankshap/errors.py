@@ -5,11 +5,11 @@ from types import ModuleType
 
 
 class RankshapError(Exception):
-    """The command line prints these without a traceback."""
+    """The base of every error that rankshap raises on purpose. The command prints these without a traceback."""
 
 
 class InputError(RankshapError, ValueError):
-    """An argument, a setting or a file is wrong."""
+    """An argument, a setting or a file is wrong. The message says which, and often what to do."""
 
 
 class RankerError(RankshapError, ValueError):
@@ -25,7 +25,7 @@ class OverBudget(InputError):
 
 
 class Cancelled(RankshapError):
-    """The caller's `cancel` event was set."""
+    """The call was stopped, because the event that was passed as `cancel` was set."""
 
 
 class MissingExtra(RankshapError, ImportError):

@@ -10,9 +10,14 @@ from rankshap.errors import Cancelled
 
 
 class Progress(NamedTuple):
-    """`stage` is "scoring", which counts pairs, or "fitting", which counts networks. A stage may end early.
+    """How far a call has come. The function that is passed as `progress` receives these.
 
-    The first use of a model also has "exporting", which counts steps.
+    Attributes:
+        stage: What is being done. An explanation has `"scoring"`, which counts pairs, and `"fitting"`, which counts
+            the surrogate's networks. The first use of a model also has `"exporting"`, which counts steps. Calls on a
+            whole run have stages of their own, such as `"queries"`.
+        done: How many are finished.
+        total: How many there are at most. A stage may end before it gets there.
     """
 
     stage: str

@@ -33,7 +33,20 @@ class _Record(NamedTuple):
 def read_listed(
     path: PathLike, most: int | None = None, id_column: str | None = None, text_columns: Sequence[str] | None = None
 ) -> dict[str, Document]:
-    """The first `most` documents of one list, by id. Those that have no id are numbered from 1."""
+    """Read the documents of one ranked list from a file, in a form that `explain` takes.
+
+    Args:
+        path: A table (CSV, TSV, JSON or Parquet), or a text file with a document on each line.
+        most: How many documents to read at most. By default, all.
+        id_column: The column that holds the ids, if its name does not show that.
+        text_columns: The columns that make up the ranked text, if their names do not show that.
+
+    Returns:
+        The documents by id, with the other columns as their fields. Without an id column they are numbered from 1.
+
+    Raises:
+        InputError: The file is malformed, or could be read in two ways. The message names the line or the columns.
+    """
     table, records = _open_documents(path, id_column, text_columns, needs_ids=False, is_list=True)
     documents: dict[str, Document] = {}
     for record in islice(records, most):

@@ -38,6 +38,14 @@ _QRELS = _Kind("query 0 document grade", {4: ("1", "3", "4"), 3: _THREE_COLUMNS}
 
 
 class Hit(NamedTuple):
+    """One document in a query's ranked list.
+
+    Attributes:
+        doc_id: The document's id.
+        score: Its score in the run.
+        line: The line of the run's file that lists it, for error messages. It is 0 if there is none.
+    """
+
     doc_id: str
     score: float
     line: int = 0

@@ -22,15 +22,18 @@ _MOST_IDS_NAMED = 20
 
 @dataclass(frozen=True, eq=False)
 class QueryChange:
-    """One query in both runs.
+    """How one query's ranking differs between two runs.
 
     Attributes:
-        before: its metric in the first run; `after` is that in the second.
-        documents: by id, those near the top of either run: `rank_before` and `rank_after`, which are missing where it
-            was no candidate, `grade`, which is NaN if it is unjudged, and the start of its `text`.
-        weights: of each signal and query word, largest change first: `kind`, `name`, `before`, `after` and `change`.
-            In each run the signals' weights add up to 1, and so do the words'.
-        pair: two documents that only the worse run has in the wrong order, if its diagnosis explained such a pair.
+        query_id: The query's id.
+        query: Its text.
+        before: Its metric in the first run.
+        after: Its metric in the second run.
+        documents: A row for each document near the top of either run. `rank_before` and `rank_after` are missing
+            where it was no candidate, `grade` is NaN if it is unjudged, and `text` is how it begins.
+        weights: A row for each signal and each query word, largest change first, with the columns `kind`, `name`,
+            `before`, `after` and `change`. In each run the signals' weights add up to 1, and so do the words'.
+        pair: Two documents that only the worse run has in the wrong order, if its diagnosis explained such a pair.
     """
 
     query_id: str
@@ -43,6 +46,7 @@ class QueryChange:
 
     @property
     def change(self) -> float:
+        """The metric in the second run minus that in the first."""
         return self.after - self.before
 
     @property
@@ -61,15 +65,17 @@ class QueryChange:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RunComparison:
-    """Every change is the second run minus the first.
+    """What differs between two diagnosed runs. Every change is the second run minus the first.
 
     Attributes:
-        metric: its name.
-        names: of the two runs.
-        change: in the metric, with its 95% interval and the p-value of a paired t-test.
-        by_query: by query id, `query`, `before`, `after` and `change`, the largest loss first.
-        max_drop: the most that the metric may fall, if there is a limit.
-        notes: what else differs between the runs.
+        metric: The metric's name.
+        names: The names of the two runs.
+        runs: What each diagnosis recorded of its run.
+        change: The change in the metric's mean. It has the means `before` and `after`, their difference `effect`, its
+            95% interval from `ci_low` to `ci_high`, the `p_value` of a paired t-test, and the number of `queries`.
+        by_query: A row for each query, largest loss first, with the columns `query`, `before`, `after` and `change`.
+        max_drop: The most that the metric may fall, or None if there is no limit.
+        notes: Sentences on what else differs between the runs.
     """
 
     metric: str
@@ -82,6 +88,7 @@ class RunComparison:
 
     @property
     def rankers(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """What each run's ranker says of itself: its `name`, and its settings."""
         return self.runs[0].ranker, self.runs[1].ranker
 
     @property
@@ -96,19 +103,28 @@ class RunComparison:
 
     @property
     def winners(self) -> list[str]:
+        """The ids of all the queries that won, the largest gain first."""
         return self.by_query.index[self.by_query["change"] > ROUNDING].tolist()[::-1]
 
     @cached_property
     def lost(self) -> list[QueryChange]:
-        """The five queries that lost most."""
+        """The details of the five queries that lost most."""
         return list(map(self.query, self.losers[:LISTED_QUERIES]))
 
     @cached_property
     def won(self) -> list[QueryChange]:
+        """The details of the five queries that won most."""
         return list(map(self.query, self.winners[:LISTED_QUERIES]))
 
     def query(self, query_id: str | int) -> QueryChange:
-        """Any one of the compared queries."""
+        """Look at one query in detail.
+
+        Args:
+            query_id: The id of any of the compared queries.
+
+        Returns:
+            Its documents' ranks and its weights in both runs.
+        """
         query_id = str(query_id)
         if query_id not in self.by_query.index:
             raise unknown("query id", query_id, self.by_query.index[:_MOST_IDS_NAMED])
@@ -141,11 +157,12 @@ class RunComparison:
 
     @property
     def new_findings(self) -> list[dict[str, Any]]:
-        """Those of the second diagnosis that the first lacks."""
+        """The harmful findings that only the second diagnosis has, each with its `kind`, `subject` and `effect`."""
         return _findings_only_in(self.runs[1], self.runs[0])
 
     @property
     def gone_findings(self) -> list[dict[str, Any]]:
+        """The harmful findings that only the first diagnosis has."""
         return _findings_only_in(self.runs[0], self.runs[1])
 
 

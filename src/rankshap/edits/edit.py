@@ -22,17 +22,19 @@ _PLACES = {"queries": "queries", "documents": "documents", "both": "queries and 
 
 @dataclass(frozen=True)
 class Edit:
-    """A named change to a query and its documents. `first + second` makes both, in that order.
+    """A named change to a query and its documents, for `Explanation.what_if` and `try_edit`.
 
-    Args:
-        name: what reports call it.
-        query: from a query's text to the new one.
-        document: from the query, as it was before this edit, and a document to the document's new text, or to a
-            mapping of the fields that change.
+    The static methods, such as `Edit.drop`, make the usual edits. `first + second` makes both edits, in that order.
+
+    Attributes:
+        name: What reports call the edit.
+        query: A function from a query's text to the new text. None leaves the query alone.
+        document: A function of the query, as it was before this edit, and a `Document`. It returns the document's new
+            text, or a mapping of the fields that change. None leaves the documents alone.
 
     Example:
-        >>> Edit.drop("please", where="queries") + Edit.cut(r"Subscribe to .*")
-        >>> Edit("hide titles", document=lambda query, document: {"title": ""})
+        >>> tidy = Edit.drop("please", where="queries") + Edit.cut(r"Subscribe to .*")
+        >>> untitled = Edit("hide titles", document=lambda query, document: {"title": ""})
     """
 
     name: str
@@ -45,17 +47,49 @@ class Edit:
             raise InputError("an edit needs a name, and a function as query= or as document=")
 
     def apply(self, query: str, documents: Sequence[Document]) -> tuple[str, list[Document]]:
-        """The edited query and documents."""
+        """Make the edit to a query and its documents.
+
+        Args:
+            query: The query's text.
+            documents: Its documents, which are not changed in place.
+
+        Returns:
+            The edited query, and the edited documents in the same order.
+        """
         return self.edited_query(query), [self.edited_document(query, document) for document in documents]
 
     def edited_query(self, query: str) -> str:
+        """Make the edit to a query.
+
+        Args:
+            query: The query's text.
+
+        Returns:
+            Its new text.
+        """
         return query if self.query is None else _checked_text(self.name, self.query(query))
 
     def edited_document(self, query: str, document: Document) -> Document:
+        """Make the edit to one document.
+
+        Args:
+            query: The query's text before the edit.
+            document: The document.
+
+        Returns:
+            The edited document, which has the same id.
+        """
         return document if self.document is None else replaced(document, self.document(query, document))
 
     def only(self, doc_id: DocId) -> "Edit":
-        """The same edit, which leaves all other documents alone."""
+        """Limit the edit to one document.
+
+        Args:
+            doc_id: That document's id.
+
+        Returns:
+            An edit that leaves all other documents alone. It changes the query as this one does.
+        """
 
         def of_one(query: str, document: Document) -> Replacement:
             return self.edited_document(query, document) if str(document.id) == str(doc_id) else document
@@ -63,6 +97,14 @@ class Edit:
         return Edit(f"{self.name}, in {doc_id} only", self.query, of_one)
 
     def named(self, name: str) -> "Edit":
+        """Give the edit another name.
+
+        Args:
+            name: What reports should call it.
+
+        Returns:
+            A copy with that name.
+        """
         return Edit(name, self.query, self.document)
 
     def __add__(self, later: "Edit") -> "Edit":
@@ -84,7 +126,16 @@ class Edit:
 
     @staticmethod
     def of_text(name: str, change: Callable[[str], str], where: Where = "documents") -> "Edit":
-        """Pass the query, or each text field of each document, through a function from a text to a text."""
+        """Make an edit from your own function of a text.
+
+        Args:
+            name: What reports call the edit.
+            change: A function from a text to a text. It gets each text field of a document on its own.
+            where: What is edited: the `"documents"`, the `"queries"` or `"both"`.
+
+        Returns:
+            The edit.
+        """
 
         def change_fields(query: str, document: Document) -> Replacement:
             return {field: _checked_text(name, change(text)) for field, text in field_texts(document).items()}
@@ -93,7 +144,15 @@ class Edit:
 
     @staticmethod
     def drop(*phrases: str, where: Where = "documents") -> "Edit":
-        """Delete words or phrases wherever they stand. Case, punctuation and endings such as -s make no difference."""
+        """Make an edit that deletes words or phrases wherever they stand.
+
+        Args:
+            *phrases: The words or phrases. Case, punctuation and endings such as -s make no difference.
+            where: What is edited: the `"documents"`, the `"queries"` or `"both"`.
+
+        Returns:
+            The edit.
+        """
         if not phrases:
             raise InputError("name a word or a phrase to drop")
         terms = [phrase_terms(phrase) for phrase in phrases]
@@ -102,7 +161,15 @@ class Edit:
 
     @staticmethod
     def cut(pattern: str, where: Where = "documents") -> "Edit":
-        """Delete whatever a regular expression matches."""
+        """Make an edit that deletes whatever a regular expression matches.
+
+        Args:
+            pattern: The regular expression. It is matched against each text field on its own.
+            where: What is edited: the `"documents"`, the `"queries"` or `"both"`.
+
+        Returns:
+            The edit.
+        """
         try:
             compiled = regex.compile(pattern)
         except regex.error as error:
@@ -111,7 +178,15 @@ class Edit:
 
     @staticmethod
     def prefix(text: str, where: Where = "documents") -> "Edit":
-        """Put a text in front, exactly as it is given: `"query: "` needs its space."""
+        """Make an edit that puts a text in front.
+
+        Args:
+            text: It is put there exactly as it is given, so `"query: "` needs its space.
+            where: What is edited: the `"documents"`, the `"queries"` or `"both"`.
+
+        Returns:
+            The edit.
+        """
 
         def before_first_field(query: str, document: Document) -> Replacement:
             field, old = written_fields(document)[0]
@@ -122,7 +197,15 @@ class Edit:
 
     @staticmethod
     def append(text: str, where: Where = "documents") -> "Edit":
-        """Add a text at the end, after a space."""
+        """Make an edit that adds a text at the end.
+
+        Args:
+            text: It is added after a space.
+            where: What is edited: the `"documents"`, the `"queries"` or `"both"`.
+
+        Returns:
+            The edit.
+        """
 
         def after_last_field(query: str, document: Document) -> Replacement:
             field, old = written_fields(document)[-1]
@@ -132,7 +215,14 @@ class Edit:
 
     @staticmethod
     def keep_first(count: int) -> "Edit":
-        """Cut each document after so many words."""
+        """Make an edit that shortens each document.
+
+        Args:
+            count: How many of its first words are kept.
+
+        Returns:
+            The edit.
+        """
         if not isinstance(count, Integral) or count < 1:
             raise InputError(f"the number of words to keep must be a whole number of at least 1, not {count!r}")
 
@@ -144,7 +234,15 @@ class Edit:
 
     @staticmethod
     def set_field(field: str, value: object) -> "Edit":
-        """Give one field the same value in every document that has it."""
+        """Make an edit that gives one field the same value in every document that has the field.
+
+        Args:
+            field: The field's name.
+            value: Its new value.
+
+        Returns:
+            The edit.
+        """
 
         def with_value(query: str, document: Document) -> Replacement:
             return {field: value} if field in document.fields else document

@@ -28,15 +28,18 @@ _REPEATS_OF_A_NOISY_RANKER = 10  # chance alone passes one trial in 2,000
 
 @dataclass(frozen=True, repr=False)
 class Swap:
-    """Edits after which the real ranker puts the lower document above the upper one.
+    """Edits after which the real ranker puts the lower document above the upper one. Print it to read them.
+
+    `explanation.what_if(swap.query, swap.changed)` gives the whole new order.
 
     Attributes:
-        lever: what they change: the "query", the "lower" document or the "upper" one.
-        edits: in the order to apply them.
-        query: after the edits.
-        documents: all of the list's by id, after the edits.
-        changed: the edited ones among those.
-        upper_score: after the edits, as is `lower_score`.
+        lever: What the edits change: the `"query"`, the `"lower"` document or the `"upper"` one.
+        edits: The edits, in the order in which they are made.
+        query: The query after the edits.
+        documents: All the list's documents after the edits, by id.
+        changed: Only the documents that were edited, by id.
+        upper_score: The score, after the edits, of the document that was above.
+        lower_score: The score, after the edits, of the document that was lifted.
     """
 
     lever: str

@@ -10,7 +10,15 @@ FOLDER = Path(__file__).parent
 
 
 def example(query_id: str | int = 6, size: int = 10) -> tuple[str, dict[str, str]]:
-    """One of the queries, numbered 1 to 10, and the passages that BM25 finds for it."""
+    """Get a query and some documents to try rankshap on. They come with the package, so nothing is downloaded.
+
+    Args:
+        query_id: Which query, from 1 to 10. The default is "how fast can a jaguar run".
+        size: The most documents to return.
+
+    Returns:
+        The query's text, and the best passages that BM25 finds for it, by id.
+    """
     query = choose("query", str(query_id), read_queries(FOLDER / "queries.tsv"))
     texts = {doc_id: str(text) for doc_id, text in read_texts(FOLDER / "docs.jsonl").items()}
     return query, {doc_id: texts[doc_id] for doc_id, _ in MemoryIndex(texts.items()).search(query, size)}
