@@ -39,7 +39,9 @@ def kernel_sample(m: int, budget: int, seed: int) -> KernelSample:
         return KernelSample(np.array([[True], [False]]), np.full(2, 0.5), np.zeros(2, bool))
     sizes = np.arange(1, m // 2 + 1)
     mass = np.where(2 * sizes == m, 0.5, 1.0) / (sizes * (m - sizes))
-    pairs_left, rows, weights = (budget - 2) // 2, [np.zeros((0, m), bool)], [np.zeros(0)]
+    pairs_left = (budget - 2) // 2
+    rows = [np.zeros((0, m), bool)]
+    weights = [np.zeros(0)]
     while len(sizes):
         size = int(sizes[0])
         count = comb(m, size) // (2 if 2 * size == m else 1)
@@ -49,14 +51,17 @@ def kernel_sample(m: int, budget: int, seed: int) -> KernelSample:
         rows.append(np.zeros((count, m), bool))
         np.put_along_axis(rows[-1], members, True, axis=1)
         weights.append(np.full(count, mass[0] / count))
-        pairs_left, sizes, mass = pairs_left - count, sizes[1:], mass[1:]
+        pairs_left = pairs_left - count
+        sizes = sizes[1:]
+        mass = mass[1:]
     enumerated = sum(map(len, rows))
     if len(sizes) and pairs_left:
         rng = np.random.default_rng(seed)
         drawn_sizes = rng.choice(sizes, pairs_left, p=mass / mass.sum())
         rows.append(rng.permuted(np.arange(m) < drawn_sizes[:, None], axis=1))
         weights.append(np.full(pairs_left, mass.sum() / pairs_left))
-    half, weight = np.concatenate(rows), np.concatenate(weights)
+    half = np.concatenate(rows)
+    weight = np.concatenate(weights)
     drawn = np.arange(len(half)) >= enumerated
     return KernelSample(np.concatenate([half, ~half]), np.tile(weight, 2) / (2 * weight.sum() or 1), np.tile(drawn, 2))
 
@@ -103,7 +108,8 @@ def regress(sample: KernelSample, payoffs: np.ndarray, total: np.ndarray) -> tup
     share = kept.mean(1, keepdims=True)
     target = root * ((payoffs[:half] - payoffs[half:]) / 2 - (share - 0.5) * total)
     if half < m - 1:
-        deviations, errors = _least_norm(kept, root, target), None
+        deviations = _least_norm(kept, root, target)
+        errors = None
     else:
         deviations, errors = _least_squares(root * (kept - share), target, sample.drawn[:half])
     return total / m + deviations - deviations.mean(0), errors
@@ -112,7 +118,8 @@ def regress(sample: KernelSample, payoffs: np.ndarray, total: np.ndarray) -> tup
 def _least_squares(design: np.ndarray, target: np.ndarray, drawn: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     """The solution and its heteroscedasticity-robust errors, or None for them if the design leaves it open."""
     solver = _solve(design.T @ design, design.T)
-    solution, leverage = solver @ target, np.einsum("ij,ji->i", design, solver)
+    solution = solver @ target
+    leverage = np.einsum("ij,ji->i", design, solver)
     if leverage.sum() < design.shape[1] - 1.5:
         return solution, None
     residuals = (target - design @ solution) * drawn[:, None]
@@ -122,7 +129,8 @@ def _least_squares(design: np.ndarray, target: np.ndarray, drawn: np.ndarray) ->
 
 def _least_norm(kept: np.ndarray, root: np.ndarray, target: np.ndarray) -> np.ndarray:
     """With fewer equations than features, solve in the space of the equations."""
-    bits, sizes = kept.astype(np.float32), kept.sum(1, keepdims=True)  # counts are exact in float32
+    bits = kept.astype(np.float32)  # counts are exact in float32
+    sizes = kept.sum(1, keepdims=True)
     gram = root * (bits @ bits.T - sizes * sizes.T / kept.shape[1]) * root.T
     return kept.T @ (root * _solve(gram, target))
 

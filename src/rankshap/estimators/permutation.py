@@ -75,7 +75,9 @@ def pairs_within_the_rules_time(game: Game) -> int:
 
 
 def walks(game: Game, pairs: int, seed: int) -> Estimate:
-    instance, rng, moments = game.instance, np.random.default_rng(seed), Moments()
+    instance = game.instance
+    rng = np.random.default_rng(seed)
+    moments = Moments()
     replicates, each = replicate_sizes(pairs, len(game.scorers))
     for scorer, empty in zip(game.scorers, game.empty_scores):
         for _ in range(replicates):

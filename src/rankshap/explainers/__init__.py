@@ -68,8 +68,10 @@ def early_budgets(game: Game, method: Method, settings: Settings) -> list[int]:
 
 def attribute(game: Game, method: Method, settings: Settings, **options: Any) -> Attribution:
     """Run an explainer, held to its budget."""
-    explainer, instance = find_explainer(method, options), game.instance
-    name, traits = getattr(method, "__name__", method), traits_of(explainer)
+    explainer = find_explainer(method, options)
+    instance = game.instance
+    name = getattr(method, "__name__", method)
+    traits = traits_of(explainer)
     if traits.needs_words and instance.unit != "word":
         raise Unsupported(f"the explainer '{name}' works on words, not on {instance.unit}s")
     if instance.n_documents == 1:

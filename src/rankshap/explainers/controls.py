@@ -38,7 +38,8 @@ def order_fit(game: Game, settings: Settings, terms: int = 7) -> Attribution:
     features -= features.mean(0)
     target = mid_ranks(-game.payoff.unmasked)[0]
     target -= target.mean()
-    unexplained, chosen = features.copy(), []
+    unexplained = features.copy()
+    chosen = []
     for _ in range(terms):
         norms = np.einsum("ij,ij->j", unexplained, unexplained)
         gains = np.where(norms > 1e-9, (target @ unexplained) ** 2 / np.maximum(norms, 1e-9), 0).round(9)

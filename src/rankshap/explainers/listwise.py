@@ -26,7 +26,8 @@ def _gaps(scores: np.ndarray) -> np.ndarray:
 
 
 def _gains_and_discounts(relevance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    gains, discounts = np.exp2(relevance) - 1, GREM().discounts(relevance.shape[1]).astype(relevance.dtype)
+    gains = np.exp2(relevance) - 1
+    discounts = GREM().discounts(relevance.shape[1]).astype(relevance.dtype)
     return gains / (np.sort(gains)[:, ::-1] @ discounts)[:, None], discounts
 
 
@@ -37,7 +38,8 @@ def listnet(predicted: np.ndarray, relevance: np.ndarray) -> np.ndarray:
 
 def ranknet(predicted: np.ndarray, relevance: np.ndarray) -> np.ndarray:
     """Mean logistic loss over the pairs; a pair that the ranker ties has no loss."""
-    k, preferred = predicted.shape[1], np.sign(_gaps(relevance))
+    k = predicted.shape[1]
+    preferred = np.sign(_gaps(relevance))
     return -(preferred * _sigmoid(-preferred * _gaps(predicted))).sum(2) / (k * (k - 1) / 2)
 
 
@@ -58,7 +60,8 @@ def approx_ndcg(predicted: np.ndarray, relevance: np.ndarray) -> np.ndarray:
 def neural_ndcg(predicted: np.ndarray, relevance: np.ndarray) -> np.ndarray:
     """Minus NDCG under NeuralSort's soft permutation, made doubly stochastic by Sinkhorn scaling."""
     gains, discounts = _gains_and_discounts(relevance)
-    k, gaps = predicted.shape[1], _gaps(predicted)
+    k = predicted.shape[1]
+    gaps = _gaps(predicted)
     pull = np.arange(k - 1, -k, -2, dtype=predicted.dtype)
     soft = _softmax(pull[:, None] * predicted[:, None, :] - np.abs(gaps).sum(2)[:, None, :])
 
@@ -68,22 +71,27 @@ def neural_ndcg(predicted: np.ndarray, relevance: np.ndarray) -> np.ndarray:
     def transposed_times(vectors: np.ndarray) -> np.ndarray:
         return (vectors[:, None, :] @ soft)[:, 0]
 
-    rows, columns = [np.ones_like(predicted)], []
+    rows = [np.ones_like(predicted)]
+    columns = []
     for _ in range(SINKHORN_STEPS):
         columns.append(1 / transposed_times(rows[-1]))
         rows.append(1 / times(columns[-1]))
     # Backwards through the scaling; the gradient by `soft` is a sum of outer products, left by right.
-    left, right = [-discounts * rows[-1]], [columns[-1] * gains]
-    by_rows, by_columns = -discounts * times(right[0]), gains * transposed_times(left[0])
+    left = [-discounts * rows[-1]]
+    right = [columns[-1] * gains]
+    by_rows = -discounts * times(right[0])
+    by_columns = gains * transposed_times(left[0])
     for step in reversed(range(SINKHORN_STEPS)):
         by_row_sums = -by_rows * rows[step + 1] ** 2
         by_column_sums = -(by_columns + transposed_times(by_row_sums)) * columns[step] ** 2
         left += [by_row_sums, rows[step]]
         right += [columns[step], by_column_sums]
-        by_rows, by_columns = times(by_column_sums), np.zeros_like(by_columns)
+        by_rows = times(by_column_sums)
+        by_columns = np.zeros_like(by_columns)
     by_logits = soft * (np.stack(left, 2) @ np.stack(right, 1))
     by_logits -= soft * by_logits.sum(2, keepdims=True)
-    by_spread, signs = -by_logits.sum(1), np.sign(gaps)
+    by_spread = -by_logits.sum(1)
+    signs = np.sign(gaps)
     return pull @ by_logits + by_spread * signs.sum(2) + (signs @ by_spread[:, :, None])[:, :, 0]
 
 

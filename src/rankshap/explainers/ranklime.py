@@ -15,7 +15,9 @@ from rankshap.registry import choose
 Gradient = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 # Chosen on DL 2019 for the best agreement with the ranker on held-out coalitions.
-STEPS, RATE, PENALTY = 300, 0.15, 0.01
+STEPS = 300
+RATE = 0.15
+PENALTY = 0.01
 _PAIRS_PER_STEP = 160_000
 
 
@@ -46,7 +48,8 @@ def fit_linear_ranker(game: Game, settings: Settings, gradient_of: Gradient) -> 
         relevance = ((scores[rows] - scores[rows].min(1, keepdims=True)) / spreads[rows, None]).astype(np.float32)
         by_score = gradient_of(np.ascontiguousarray((matrix @ (kept * weights).T).T), relevance)
         gradient = ((transposed @ by_score.T).T * kept).mean(0) + PENALTY * weights
-        moment, scale = 0.9 * moment + 0.1 * gradient, 0.99 * scale + 0.01 * gradient**2
+        moment = 0.9 * moment + 0.1 * gradient
+        scale = 0.99 * scale + 0.01 * gradient**2
         rate = RATE * (1 - step / STEPS) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
         weights = weights - rate * moment / (np.sqrt(scale) + 1e-5)
     values = weights / units

@@ -32,7 +32,9 @@ class Instance:
         pair_terms: Sequence[Sequence[int]],
         values: np.ndarray,
     ) -> None:
-        self.terms, self.doc_ids, self.shared = terms, doc_ids, shared
+        self.terms = terms
+        self.doc_ids = doc_ids
+        self.shared = shared
         self.values = values  # document by feature: a term's frequency, or a table's cell
         self.sizes = np.array([len(held) for held in pair_terms], dtype=np.int64)
         self.starts = np.concatenate([[0], np.cumsum(self.sizes)])
@@ -120,7 +122,8 @@ def _arrived(
 ) -> np.ndarray:
     masks = np.zeros((len(walks), width), np.bool_)
     for row in range(len(walks)):
-        time, d = times[walks[row]], documents[row]
+        time = times[walks[row]]
+        d = documents[row]
         now = time[entry_terms[entries[row]]]
         for bit in range(starts[d + 1] - starts[d]):
             masks[row, bit] = time[entry_terms[starts[d] + bit]] <= now

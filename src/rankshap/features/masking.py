@@ -24,7 +24,9 @@ class Pieces(NamedTuple):
 
     def between(self, start: int, end: int) -> "Pieces":
         """The characters from `start` up to `end`, each still owned by its bit."""
-        texts, bits, at = [], [], 0
+        texts = []
+        bits = []
+        at = 0
         for text, bit in zip(self.texts, self.bits):
             if part := text[max(start - at, 0) : max(end - at, 0)]:
                 texts.append(part)
@@ -52,7 +54,8 @@ class Sequences:
 
     def masked(self, rows: np.ndarray, masks: np.ndarray) -> list[bytes]:
         units, ends = _gather(self._units, self._bits, self._starts, rows, masks)
-        packed, edges = units.tobytes(), (4 * ends).tolist()
+        packed = units.tobytes()
+        edges = (4 * ends).tolist()
         return [packed[start:end] for start, end in zip(edges, edges[1:])]
 
 
@@ -74,7 +77,9 @@ def _gather(
     room = 0
     for row in rows:
         room += starts[row + 1] - starts[row]
-    kept, ends, n = np.empty(room, np.uint32), np.zeros(len(rows) + 1, np.int64), 0
+    kept = np.empty(room, np.uint32)
+    ends = np.zeros(len(rows) + 1, np.int64)
+    n = 0
     for i in range(len(rows)):
         for u in range(starts[rows[i]], starts[rows[i] + 1]):
             kept[n] = units[u]

@@ -35,7 +35,8 @@ class TextInstance(Instance):
         self.query_pieces = _pieces(query, masked_query_spans, shared)
         self.spans: list[list[Span]] = []
         self.pieces: list[Pieces] = []
-        pair_terms, frequencies = [], []
+        pair_terms = []
+        frequencies = []
         for document, text in zip(self.documents, self.texts):
             spans = _field_spans(document, analyzer)
             held = dict.fromkeys(shared, 0) | Counter(term for _, _, term in spans)
@@ -96,7 +97,8 @@ def _field_spans(document: Document, analyzer: Analyzer) -> list[Span]:
 def _checked_spans(text: str, analyzer: Analyzer) -> list[Span]:
     if analyzer is words:
         return _words(text) if len(text) <= _LONGEST_CACHED_TEXT else words(text)
-    spans, previous_end = sorted((int(start), int(end), str(term)) for start, end, term in analyzer(text)), 0
+    spans = sorted((int(start), int(end), str(term)) for start, end, term in analyzer(text))
+    previous_end = 0
     for start, end, term in spans:
         if not previous_end <= start <= end <= len(text):
             raise InputError(f"the analyzer's span {(start, end, term)} overlaps another or leaves {text[:60]!r}")

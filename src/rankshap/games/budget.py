@@ -65,7 +65,8 @@ def held_to(game: Game, budget: int, masks: bool = True) -> Iterator[int]:
     Without probes a ranker is called once for each coalition, which is always right. So they are left out where they
     would cost the exact answer, or most of the budget.
     """
-    k, m = game.instance.n_documents, game.instance.n_features
+    k = game.instance.n_documents
+    m = game.instance.n_features
     check_limit("budget x documents", budget * k)
     costs_exactness = is_exact_within(m, budget) and not is_exact_within(m, max(budget - MOST_PROBES, 1))
     if masks and not costs_exactness and budget * k >= SMALLEST_PROBED_BUDGET * min(k, 10):
@@ -88,7 +89,9 @@ def _probe(game: Game) -> None:
 
 def _probes(game: Game) -> Arrays:
     """Does the ranker score each pair on its own? If it does not, does it at least repeat itself?"""
-    scorer, instance, unmasked = game.scorer, game.instance, game.payoff.unmasked
+    scorer = game.scorer
+    instance = game.instance
+    unmasked = game.payoff.unmasked
     calls_before = max(part.calls for part in scorer.metered())
     scorer = game.scorers[0] = scorer.probed(instance)
     noise = 0.0

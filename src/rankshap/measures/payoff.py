@@ -8,7 +8,9 @@ from numba import njit
 from rankshap.features.instance import Instance, Postings
 from rankshap.measures.orders import compare, cumulative, document_discounts, shared_discount, standing, tau
 
-GREM_COLUMN, TAU_COLUMN, _FIRST_DOCUMENT = 0, 1, 2
+GREM_COLUMN = 0
+TAU_COLUMN = 1
+_FIRST_DOCUMENT = 2
 _NOBODY = np.zeros(0, np.int64)
 
 
@@ -49,10 +51,12 @@ class Payoff:
         `steps` is by walk and entry; or by walk, step and document, where a step can change any score.
         """
         k = len(self.unmasked)
-        postings, stride = instance.postings, 0
+        postings = instance.postings
+        stride = 0
         if steps.ndim == 3:
             everyone = np.tile(np.arange(k), instance.n_features)
-            postings, stride = Postings(k * np.arange(instance.n_features + 1), everyone, everyone), k
+            postings = Postings(k * np.arange(instance.n_features + 1), everyone, everyone)
+            stride = k
         totals = np.zeros((instance.n_features, self.width))
         steps = steps.reshape(len(orders), -1)
         _accumulate(totals, orders, empty, steps, stride, *postings, *self._fixed_arguments)
@@ -78,7 +82,9 @@ def _accumulate(
     pair_column: np.ndarray,
 ) -> None:
     k = len(empty)
-    above, tied, discount = np.empty(k, np.int64), np.empty(k, np.int64), np.empty(k)
+    above = np.empty(k, np.int64)
+    tied = np.empty(k, np.int64)
+    discount = np.empty(k)
     for walk in range(len(orders)):
         scores = empty.copy()
         for d in range(k):
@@ -88,16 +94,20 @@ def _accumulate(
             reordered = False
             for posting in range(posting_starts[term], posting_starts[term + 1]):
                 d = posting_documents[posting]
-                old, new = scores[d], steps[walk, step * stride + posting_entries[posting]]
+                old = scores[d]
+                new = steps[walk, step * stride + posting_entries[posting]]
                 if old == new:
                     continue
-                low, high, passed = min(old, new), max(old, new), 0
+                low = min(old, new)
+                high = max(old, new)
+                passed = 0
                 for other in range(k):
                     passed += (scores[other] >= low) & (scores[other] <= high)
                 scores[d] = new
                 if passed == 1:  # most steps overtake nobody
                     continue
-                reordered, agreement = True, 0
+                reordered = True
+                agreement = 0
                 for other in range(k):
                     above[other] += int(new > scores[other]) - int(old > scores[other])
                     tied[other] += int(new == scores[other]) - int(old == scores[other])

@@ -44,8 +44,10 @@ class MaxP(PairRanker):
             # Trailing space is no token, so a span fits if the rest of it does.
             whole = sum(end - len(text) + len(text.rstrip()) <= fitting for end, text in zip(ends, rest.texts))
             if not whole:
-                first, at = rest.texts[0], max(fitting, 1)
-                rest, whole = Pieces([first[:at], first[at:], *rest.texts[1:]], [rest.bits[0], *rest.bits]), 1
+                first = rest.texts[0]
+                at = max(fitting, 1)
+                rest = Pieces([first[:at], first[at:], *rest.texts[1:]], [rest.bits[0], *rest.bits])
+                whole = 1
             found.append(Pieces(rest.texts[:whole], rest.bits[:whole]))
             rest = Pieces(rest.texts[whole:], rest.bits[whole:])
 

@@ -145,10 +145,12 @@ def _deal(
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Terms are dealt like cards, so that each is seen equally often at each size, with a query and without."""
-    masks, row = np.zeros((counts.sum(), width), np.bool_), 0
+    masks = np.zeros((counts.sum(), width), np.bool_)
+    row = 0
     for d in range(len(counts)):
         own = sizes[d] - shared
-        decks, dealt = np.empty((2, own), np.int64), np.zeros(2, np.int64)
+        decks = np.empty((2, own), np.int64)
+        dealt = np.zeros(2, np.int64)
         for card in range(own):
             decks[0, card] = decks[1, card] = shared + card
         for _ in range(counts[d]):
@@ -157,7 +159,8 @@ def _deal(
             wanted = 0
             for bit in range(shared):
                 if rng.random() < query_chances[row]:
-                    masks[row, bit], deck = True, 1
+                    masks[row, bit] = True
+                    deck = 1
             for _ in range(own):
                 wanted += rng.random() < chance
             while wanted:

@@ -26,7 +26,8 @@ class TrainingSet:
         is_whole_ranker = scorer is game.scorer
         ends = np.repeat([[False], [True]], instance.n_features, axis=1)
         if is_whole_ranker:
-            empty, unmasked = game.empty_scores[0], game.payoff.unmasked
+            empty = game.empty_scores[0]
+            unmasked = game.payoff.unmasked
         else:
             empty, unmasked = scorer.score_coalitions(instance, ends)
         by_request = bool(scorer.pairs_per_request)

@@ -12,7 +12,8 @@ from numba import njit
 from rankshap.features.instance import Instance
 
 F = np.float32
-_POOL_OFFSET, _POOL_POWER = F(3), F(0.6)
+_POOL_OFFSET = F(3)
+_POOL_POWER = F(0.6)
 _HALF_OPEN_LENGTH = F(5)
 # Both were tuned on DL 2019, with BM25 and TinyBERT fused into an order.
 _ORDER_SHARPNESS = F(3)
@@ -107,16 +108,25 @@ def predict_walks(
     posting_entries: np.ndarray,
 ) -> np.ndarray:
     """By walk and entry, the prediction just after that feature entered."""
-    k, entries, width = len(layout.document_rows), len(layout.terms), weights.terms.shape[1]
-    vectors, side, salience = weights.terms, weights.side, np.exp(weights.salience)
+    k = len(layout.document_rows)
+    entries = len(layout.terms)
+    width = weights.terms.shape[1]
+    vectors = weights.terms
+    side = weights.side
+    salience = np.exp(weights.salience)
     outputs = np.empty((len(orders), entries), F)
-    first, second = np.empty((entries, width), F), np.empty((entries, width), F)
+    first = np.empty((entries, width), F)
+    second = np.empty((entries, width), F)
     for walk in range(len(orders)):
-        pool, fixed, no_query = np.zeros((k, width), F), np.zeros((k, width), F), F(1)
-        mass, length = np.zeros(k, F), np.full(k, layout.fixed_length, F)
+        pool = np.zeros((k, width), F)
+        fixed = np.zeros((k, width), F)
+        no_query = F(1)
+        mass = np.zeros(k, F)
+        length = np.full(k, layout.fixed_length, F)
         for term in orders[walk]:
             for posting in range(posting_starts[term], posting_starts[term + 1]):
-                d, entry = posting_documents[posting], posting_entries[posting]
+                d = posting_documents[posting]
+                entry = posting_entries[posting]
                 count = layout.counts[entry]
                 _add(pool, d, vectors, term, count * salience[term])
                 mass[d] += count * salience[term]
@@ -161,15 +171,27 @@ def loss_gradient(
     rows: np.ndarray,
 ) -> np.ndarray:
     """Add the gradient of the loss on `rows` to `gradient`; return the predictions."""
-    n, width = len(rows), weights.terms.shape[1]
-    vectors, side, head, salience = weights.terms, weights.side, weights.head, np.exp(weights.salience)
-    terms, counts = layout.terms, layout.counts
-    pool, fixed, inputs = np.zeros((n, width), F), np.zeros((n, width), F), np.empty((n, 5), F)
-    first, second, outputs = np.empty((n, width), F), np.empty((n, width), F), np.empty(n, F)
+    n = len(rows)
+    width = weights.terms.shape[1]
+    vectors = weights.terms
+    side = weights.side
+    head = weights.head
+    salience = np.exp(weights.salience)
+    terms = layout.terms
+    counts = layout.counts
+    pool = np.zeros((n, width), F)
+    fixed = np.zeros((n, width), F)
+    inputs = np.empty((n, 5), F)
+    first = np.empty((n, width), F)
+    second = np.empty((n, width), F)
+    outputs = np.empty(n, F)
     for i in range(n):
-        mass, length, no_query = F(0), F(layout.fixed_length), F(1)
+        mass = F(0)
+        length = F(layout.fixed_length)
+        no_query = F(1)
         for kept in range(kept_starts[rows[i]], kept_starts[rows[i] + 1]):
-            term, count = terms[kept_entries[kept]], counts[kept_entries[kept]]
+            term = terms[kept_entries[kept]]
+            count = counts[kept_entries[kept]]
             _add(pool, i, vectors, term, count * salience[term])
             mass += count * salience[term]
             length += count
@@ -178,11 +200,18 @@ def loss_gradient(
                 _add(fixed, i, side, FIRST_QUERY_ROW + 2 * term + 1, min(count, F(1)))
                 no_query = F(0)
         scale, size, gate = _summaries(mass, length)
-        inputs[i, 0], inputs[i, 1], inputs[i, 2], inputs[i, 3], inputs[i, 4] = scale, size, gate, no_query, mass
+        inputs[i, 0] = scale
+        inputs[i, 1] = size
+        inputs[i, 2] = gate
+        inputs[i, 3] = no_query
+        inputs[i, 4] = mass
         _mix(first, i, pool, fixed, i, side, layout.document_rows[documents[rows[i]]], scale, size, gate, no_query)
     _finish(weights, first, second, outputs)
 
-    d_head, d_side, d_vectors, d_salience = gradient.head, gradient.side, gradient.terms, gradient.salience
+    d_head = gradient.head
+    d_side = gradient.side
+    d_vectors = gradient.terms
+    d_salience = gradient.salience
     slopes = F(2 / n) * importance[rows] * _residuals(outputs, targets[rows], list_size)
     for i in range(n):
         slope = slopes[i]
@@ -195,7 +224,8 @@ def loss_gradient(
     np.dot(first.T, second, gradient.hidden)
     back = np.dot(second, weights.hidden.T)
     for i in range(n):
-        scale, along_pool = inputs[i, 0], F(0)
+        scale = inputs[i, 0]
+        along_pool = F(0)
         for u in range(width):
             back[i, u] = (back[i, u] + slopes[i] * head[2, u]) * F(first[i, u] > 0)
             along_pool += back[i, u] * pool[i, u]
@@ -205,8 +235,10 @@ def loss_gradient(
         _add(d_side, NO_QUERY, back, i, inputs[i, 3])
         _add(d_side, layout.document_rows[documents[rows[i]]], back, i, inputs[i, 2])
         for kept in range(kept_starts[rows[i]], kept_starts[rows[i] + 1]):
-            term, count = terms[kept_entries[kept]], counts[kept_entries[kept]]
-            share, along_term = scale * count * salience[term], F(0)
+            term = terms[kept_entries[kept]]
+            count = counts[kept_entries[kept]]
+            share = scale * count * salience[term]
+            along_term = F(0)
             for u in range(width):
                 along_term += back[i, u] * vectors[term, u]
             _add(d_vectors, term, back, i, share)

@@ -34,7 +34,8 @@ class _Sample(NamedTuple):
 
 def surrogate_of_lists(game: Game, budget: int, seed: int) -> Estimate:
     instance = game.instance
-    empty, unmasked = game.empty_scores[0], game.payoff.unmasked
+    empty = game.empty_scores[0]
+    unmasked = game.payoff.unmasked
     sample = _draw(instance.n_features, budget - 2, np.random.default_rng(seed))
     scores = game.scores(sample.coalitions)[0]
     count = len(scores)
@@ -97,7 +98,8 @@ def _corrected(
     game: Game, values: np.ndarray, variance: np.ndarray, sample: _Sample, residuals: np.ndarray
 ) -> Estimate:
     """Add an unbiased estimate of the residuals' Shapley values, each term's as far as it stands out from its noise."""
-    m, count = game.instance.n_features, len(residuals)
+    m = game.instance.n_features
+    count = len(residuals)
     sizes = sample.coalitions.sum(1, keepdims=True)
     shares = np.where(sample.coalitions, 1 / sizes, -1 / (m - sizes)) / (count * sample.chances[:, None])
     gaps = shares.T @ residuals

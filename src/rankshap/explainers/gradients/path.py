@@ -36,7 +36,8 @@ def integrate(pair: EmbeddedPair, reference: torch.Tensor, passes: int) -> tuple
 def _probe(pair: EmbeddedPair, reference: torch.Tensor, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """At each point of the path, the score, and by token its slope along the path."""
     direction = pair.vectors - reference
-    scores, slopes = [], []
+    scores = []
+    slopes = []
     for shares in torch.from_numpy(points).to(direction).split(pair.rows_at_once):
         vectors = (reference + shares[:, None, None] * direction).requires_grad_()
         scored = pair.scores(vectors)

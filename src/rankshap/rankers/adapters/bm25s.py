@@ -68,7 +68,8 @@ class Bm25s(PairRanker):
         return scores
 
     def _frequency(self, token: str) -> int:
-        column, starts = self.retriever.vocab_dict.get(token), self._by_token.indptr
+        column = self.retriever.vocab_dict.get(token)
+        starts = self._by_token.indptr
         return 0 if column is None or column + 1 >= len(starts) else int(starts[column + 1] - starts[column])
 
     def _score(self, token: str, counts: Counter[str], mean_length: float) -> float:

@@ -100,9 +100,11 @@ def _score(
     idfs: np.ndarray,
     factors: np.ndarray,
 ) -> np.ndarray:
-    scores, counts = np.empty(len(documents)), np.empty(2 * len(idfs), np.int64)
+    scores = np.empty(len(documents))
+    counts = np.empty(2 * len(idfs), np.int64)
     for i, d in enumerate(documents):
-        length, counts[:] = lengths[d, -1], 0
+        length = lengths[d, -1]
+        counts[:] = 0
         for bit in range(lengths.shape[1] - 1):
             length += lengths[d, bit] * masks[i, bit]
         for item in range(starts[d], starts[d + 1]):
@@ -125,18 +127,22 @@ def _walk(
     idfs: np.ndarray,
     factors: np.ndarray,
 ) -> np.ndarray:
-    k, last = lengths.shape[0], lengths.shape[1] - 1
-    steps, has_items = np.empty((len(orders), entry_starts[-1])), np.zeros(lengths.shape, np.bool_)
+    k = lengths.shape[0]
+    last = lengths.shape[1] - 1
+    steps = np.empty((len(orders), entry_starts[-1]))
+    has_items = np.zeros(lengths.shape, np.bool_)
     fixed = np.zeros((k, 2 * len(idfs)), np.int64)
     for d in range(k):
         for item in range(starts[d], starts[d + 1]):
             has_items[d, bits[item]] = True
             fixed[d, cells[item]] += bits[item] == ALWAYS
     for walk in range(len(orders)):
-        counts, length = fixed.copy(), lengths[:, last].copy()
+        counts = fixed.copy()
+        length = lengths[:, last].copy()
         for term in orders[walk]:
             for posting in range(posting_starts[term], posting_starts[term + 1]):
-                d, entry = posting_documents[posting], posting_entries[posting]
+                d = posting_documents[posting]
+                entry = posting_entries[posting]
                 bit = entry - entry_starts[d]
                 if bit < last:
                     length[d] += lengths[d, bit]

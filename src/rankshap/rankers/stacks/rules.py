@@ -61,7 +61,8 @@ def _add_reciprocal_ranks(fused: np.ndarray, scores: np.ndarray, others: np.ndar
     among_others = np.zeros(k)
     for row in range(len(scores)):
         for d in range(k):
-            old, new = now[d], scores[row, d]
+            old = now[d]
+            new = scores[row, d]
             if old == new:
                 continue
             now[d] = new
@@ -85,7 +86,8 @@ def _min_max(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def _z_score(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
-    shifted, rest = scores - scores[:, :1], others - scores[:, :1]  # exactly 0 throughout a list that ties
+    shifted = scores - scores[:, :1]  # exactly 0 throughout a list that ties
+    rest = others - scores[:, :1]
     count = scores.shape[1] + len(others)
     mean = (shifted.sum(1, keepdims=True) + rest.sum(1, keepdims=True)) / count
     squares = ((shifted - mean) ** 2).sum(1, keepdims=True) + ((rest - mean) ** 2).sum(1, keepdims=True)

@@ -29,7 +29,9 @@ def reranked(before: np.ndarray, passed: np.ndarray, scores: np.ndarray) -> np.n
                 for other in range(k):
                     above += int(before[row, other] > before[row, d]) + int(before[row, other] >= before[row, d])
                 ranks[d] = (above + 1) / 2
-        count, lowest, highest = 0, np.inf, -np.inf
+        count = 0
+        lowest = np.inf
+        highest = -np.inf
         for d in range(k):
             if passed[row, d]:
                 count += 1
