@@ -9,6 +9,7 @@ from rankshap.estimators.game import Estimate, Estimator, Game
 from rankshap.estimators.kernel import kernel
 from rankshap.estimators.noise import with_noise_in_errors
 from rankshap.estimators.permutation import affordable_pairs, permutation, walks
+from rankshap.features.instance import count_of_masked_pairs
 from rankshap.games.budget import LARGEST_TRAINING_BUDGET, is_exact_within
 from rankshap.games.memory import Arrays
 from rankshap.registry import resolve
@@ -42,7 +43,7 @@ def _route(game: Game, budget: int) -> Estimator:
     fewest_pairs = _FEWEST_PAIRS if budget <= _LARGEST_QUICK_FIT else 1
     if instance.unit != "word" or (game.cheap and affordable_pairs(game, budget) >= fewest_pairs):
         return permutation
-    distinct_pairs = np.exp2(instance.sizes.clip(max=60)).sum()
+    distinct_pairs = count_of_masked_pairs(instance.sizes)
     return _from_cache if _caches(game) and distinct_pairs <= budget * instance.n_documents else _find("surrogate")
 
 

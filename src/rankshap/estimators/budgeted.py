@@ -83,9 +83,7 @@ class BudgetedGame:
         rows, documents = np.divmod(np.flatnonzero(is_new), instance.n_documents)
         scores = []
         for part in batches(len(rows), instance.width):
-            masks = _masks(
-                coalitions, rows[part], documents[part], instance.starts, instance.entry_terms, instance.width
-            )
+            masks = instance.pair_masks(coalitions, rows[part], documents[part])
             scores.append(scorer.score(documents[part], masks))
         return np.concatenate(scores)
 
@@ -118,14 +116,3 @@ def _hashes(
         if keeps_most:
             hashes[row] = whole - hashes[row]
     return hashes
-
-
-@njit(cache=True)
-def _masks(
-    coalitions: np.ndarray, rows: np.ndarray, documents: np.ndarray, starts: np.ndarray, terms: np.ndarray, width: int
-) -> np.ndarray:
-    masks = np.zeros((len(rows), width), np.bool_)
-    for pair, document in enumerate(documents):
-        for bit in range(starts[document + 1] - starts[document]):
-            masks[pair, bit] = coalitions[rows[pair], terms[starts[document] + bit]]
-    return masks

@@ -10,6 +10,7 @@ from rankshap.errors import InputError
 from rankshap.estimators.surrogate.design import pairs_per_query
 from rankshap.explainers.traits import ExplainerTraits
 from rankshap.features.analyzers import Analyzer, words
+from rankshap.features.instance import count_of_masked_pairs
 from rankshap.games.budget import (
     LARGEST_TRAINING_BUDGET,
     MOST_PROBES,
@@ -22,7 +23,6 @@ from rankshap.rankers.base import Ranker, Traits
 from rankshap.rankers.endpoint.cutting import is_long, most_cutting_requests
 from rankshap.rankers.endpoint.entries import parts_of_entry
 from rankshap.rankers.endpoint.ranker import Endpoint
-from rankshap.rankers.endpoint.scorers import count_of_masked_pairs
 from rankshap.rankers.lists import ListRanker
 from rankshap.rankers.probing import OpaqueRanker
 from rankshap.rankers.scorers import Cost, batches

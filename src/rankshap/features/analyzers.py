@@ -1,4 +1,8 @@
-"""Analyzers turn a text into spans `(start, end, term)`."""
+"""Analyzers turn a text into spans `(start, end, term)`.
+
+Spans with the same term are one feature, and are deleted together. Spans must not overlap. Text outside every span is
+never deleted.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
@@ -23,7 +27,8 @@ WORD = regex.compile(
 )
 _SURROGATE = regex.compile(r"\p{Surrogate}")
 _LINE = regex.compile(r"[^\n]+")
-_MOST_STEMS_REMEMBERED = 2**16
+_MOST_CACHED_STEMS = 2**16
+SHORTEST_STEMMED = 3  # letters, as in Lucene
 
 STOP_WORDS = frozenset(
     "a an and are as at be but by for if in into is it no not of on or such that the their then there these they "
@@ -35,15 +40,16 @@ STOP_WORDS = frozenset(
 def _stemmer(language: str) -> Callable[[str], str]:
     algorithm = Stemmer.Stemmer(language)
 
-    @lru_cache(maxsize=_MOST_STEMS_REMEMBERED)
+    @lru_cache(maxsize=_MOST_CACHED_STEMS)
     def stem(word: str) -> str:
         word = fold(word)
-        return word if len(word) <= 2 else algorithm.stemWord(word)
+        return word if len(word) < SHORTEST_STEMMED else algorithm.stemWord(word)
 
     return stem
 
 
 def fold(word: str) -> str:
+    """Lower-cased, and without a possessive ending."""
     return word.replace("İ", "i").lower().replace("’", "'").removesuffix("'s")
 
 
@@ -61,22 +67,52 @@ def _tile(text: str, term_of: Callable[[str], str]) -> list[Span]:
 
 
 def words(text: str) -> list[Span]:
-    """Porter-stemmed words, each with the punctuation and space after it."""
+    """The default analyzer: Porter-stemmed words, each with the punctuation and space after it.
+
+    Args:
+        text: a query or a document.
+
+    Returns:
+        A `(start, end, term)` for each word. Together they cover the text.
+    """
     return _tile(text, porter)
 
 
 def unstemmed(text: str) -> list[Span]:
-    """Lower-cased words."""
+    """Lower-cased words, so that "boil" and "boiling" are two features.
+
+    Args:
+        text: a query or a document.
+
+    Returns:
+        A `(start, end, term)` for each word. Together they cover the text.
+    """
     return _tile(text, str.lower)
 
 
 def content_words(text: str) -> list[Span]:
-    """Like `words`, but stop words are no features and stay in the text."""
+    """Like `words`, but stop words are no features and stay in the text.
+
+    Args:
+        text: a query or a document.
+
+    Returns:
+        A `(start, end, term)` for each word that is no stop word.
+    """
     return [span for span in words(text) if fold(written_form(text[span[0] : span[1]])) not in STOP_WORDS]
 
 
 def sentences(text: str) -> list[Span]:
-    """Whole sentences, for long documents. A line break ends one too, as after a heading or an item of a list."""
+    """Whole sentences, for long documents. The query is then left whole.
+
+    A line break ends a sentence too, as after a heading or an item of a list.
+
+    Args:
+        text: a query or a document.
+
+    Returns:
+        A `(start, end, term)` for each sentence, whose term is its own text.
+    """
     starts = []
     for line in _LINE.finditer(_SURROGATE.sub("\ufffd", text)):
         for found in sentencex.get_sentence_boundaries("en", line.group()):
@@ -107,7 +143,15 @@ ANALYZERS = {
 
 
 def make_analyzer(analyzer: Analyzer | str | None) -> Analyzer:
-    """Accept a function, a built-in name, a Snowball language or an import path."""
+    """Find an analyzer by its name.
+
+    Args:
+        analyzer: "words", "unstemmed", "content-words" or "sentences"; a Snowball language, such as "german";
+            an import path; or the function itself. None means "words".
+
+    Returns:
+        A function from a text to its spans `(start, end, term)`.
+    """
     if analyzer is None:
         return words
     if not isinstance(analyzer, str):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -15,7 +15,8 @@ ID_FIELDS = ("doc_id", "docno", "_id", "id", "docid")
 # A table of results repeats the query in every row. It must not become part of the document's text.
 _NEVER_TEXT = (*ID_FIELDS, "qid", "query_id", "query")
 
-Documents: TypeAlias = Iterable[object] | Mapping[Any, object] | pd.DataFrame
+# A mapping from id is an iterable too. Its keys may be of any type, and become strings unless they are integers.
+Documents: TypeAlias = Iterable[object] | pd.DataFrame
 
 
 def plain_id(doc_id: object) -> DocId:
@@ -23,7 +24,15 @@ def plain_id(doc_id: object) -> DocId:
 
 
 def read_documents(given: Documents, text_fields: Sequence[str] | None = None) -> list[Document]:
-    """Every string field is text, unless `text_fields` names the ones that are."""
+    """Documents from any of the forms that `explain` takes.
+
+    Args:
+        given: texts or mappings of fields, as a list or by id; a DataFrame; or LangChain or LlamaIndex documents.
+        text_fields: the fields that are text. By default every string is, except ids, queries and categories.
+
+    Returns:
+        The documents, in the order given.
+    """
     if isinstance(text_fields, str):
         text_fields = [text_fields]
     doc_ids, items = _ids_and_items(given)
@@ -33,7 +42,7 @@ def read_documents(given: Documents, text_fields: Sequence[str] | None = None) -
     if text_fields and not records:
         items = [item.fields if isinstance(item, Document) else item for item in items]
         names = _text_fields([item for item in items if isinstance(item, Mapping)], text_fields, [])
-    return [_document(doc_id, item, names, position) for position, (doc_id, item) in enumerate(zip(doc_ids, items))]
+    return [_document(doc_ids[position], item, names, position) for position, item in enumerate(items)]
 
 
 def _ids_and_items(given: Documents) -> tuple[list[DocId], list[object]]:
@@ -44,7 +53,8 @@ def _ids_and_items(given: Documents) -> tuple[list[DocId], list[object]]:
             raise InputError(f"the column '{given.columns[given.columns.duplicated()][0]}' is there twice")
         items: list[object] = given.to_dict("records")
         is_labelled = given.index.name is not None or not pd.api.types.is_integer_dtype(given.index)
-        keys = list(given.index) if is_labelled else _own_ids(items) or list(given.index)
+        own_ids = None if is_labelled else _own_ids(items)
+        keys = own_ids or list(given.index)
     elif hasattr(given, "items"):
         pairs = list(given.items())
         keys = [key for key, _ in pairs]

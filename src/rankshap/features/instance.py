@@ -10,9 +10,11 @@ from numba import njit
 from rankshap.errors import InputError
 from rankshap.limits import check_limit
 
+_MOST_BITS = 60  # far past any budget, and short of overflow
+
 
 class Postings(NamedTuple):
-    """The pairs that hold each feature. An *entry* is one feature of one pair, numbered pair by pair."""
+    """An inverted index. Feature `f` has the postings from `starts[f]` up to `starts[f + 1]`, one for each pair."""
 
     starts: np.ndarray
     documents: np.ndarray
@@ -20,7 +22,21 @@ class Postings(NamedTuple):
 
 
 class Instance:
-    """Features `0..shared-1` belong to every pair. A *mask* has one bit for each feature of one pair."""
+    """The features of one ranked list, and which of them each (query, document) pair holds.
+
+    A *coalition* has one bit for each feature of the list. A *mask* has one bit for each feature of one pair.
+
+    Attributes:
+        terms: each feature's name.
+        doc_ids: the documents, in the order that every array by document has. It is not the ranker's order.
+        shared: the first so many features belong to every pair, as the query's terms do.
+        values: by document and feature, a term's frequency or a table's cell.
+        sizes: by document, how many features its pair holds.
+        width: the largest of `sizes`, which is the length of a mask.
+        starts: by document, its pair's first entry. An *entry* is one feature of one pair, numbered pair by pair.
+        entry_terms: by entry, its feature.
+        entry_documents: by entry, its document.
+    """
 
     unit = "feature"  # what a reader calls one
 
@@ -35,7 +51,7 @@ class Instance:
         self.terms = terms
         self.doc_ids = doc_ids
         self.shared = shared
-        self.values = values  # document by feature: a term's frequency, or a table's cell
+        self.values = values
         self.sizes = np.array([len(held) for held in pair_terms], dtype=np.int64)
         self.starts = np.concatenate([[0], np.cumsum(self.sizes)])
         self.entry_terms = np.concatenate([np.asarray(held, dtype=np.int64) for held in pair_terms])
@@ -57,10 +73,11 @@ class Instance:
 
     @cached_property
     def presence(self) -> np.ndarray:
-        """The x_i(d) of a linear ranker over the features."""
+        """By document and feature, what a linear ranker sees: whether the document holds a word, or a table's cell."""
         return np.nan_to_num(self.values)
 
     def terms_of(self, document: int) -> np.ndarray:
+        """The features of this document's pair, in the order of its mask's bits."""
         return self.entry_terms[self.starts[document] : self.starts[document + 1]]
 
     @cached_property
@@ -71,8 +88,17 @@ class Instance:
 
     def coalition_masks(self, coalitions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The documents and masks of every pair under each coalition, coalition by coalition."""
+        rows = np.repeat(np.arange(len(coalitions)), self.n_documents)
         documents = np.tile(np.arange(self.n_documents), len(coalitions))
-        return documents, _restrict(np.ascontiguousarray(coalitions), self.starts, self.entry_terms, self.width)
+        return documents, self.pair_masks(coalitions, rows, documents)
+
+    def pair_masks(self, coalitions: np.ndarray, rows: np.ndarray, documents: np.ndarray) -> np.ndarray:
+        """The mask of each of these documents, under the coalition in its row."""
+        return _restrict(np.ascontiguousarray(coalitions), rows, documents, self.starts, self.entry_terms, self.width)
+
+    def end_coalitions(self) -> np.ndarray:
+        """The empty coalition and the full one, on which every walk begins and ends."""
+        return np.repeat([[False], [True]], self.n_features, axis=1)
 
     def full_masks(self) -> tuple[np.ndarray, np.ndarray]:
         return self.coalition_masks(np.ones((1, self.n_features), bool))
@@ -83,6 +109,11 @@ class Instance:
         documents = self.entry_documents[entries]
         times = np.argsort(orders, axis=1)
         return documents, _arrived(times, walks, entries, documents, self.starts, self.entry_terms, self.width)
+
+
+def count_of_masked_pairs(sizes: np.ndarray) -> float:
+    """How many distinct masks there are, over pairs with so many features."""
+    return np.exp2(sizes.clip(max=_MOST_BITS)).sum()
 
 
 def check_documents(doc_ids: Sequence[str]) -> None:
@@ -100,13 +131,20 @@ def check_features(n_documents: int, n_features: int) -> None:
 
 
 @njit(cache=True)
-def _restrict(coalitions: np.ndarray, starts: np.ndarray, entry_terms: np.ndarray, width: int) -> np.ndarray:
-    k = len(starts) - 1
-    masks = np.zeros((len(coalitions) * k, width), np.bool_)
-    for c in range(len(coalitions)):
-        for d in range(k):
-            for bit in range(starts[d + 1] - starts[d]):
-                masks[c * k + d, bit] = coalitions[c, entry_terms[starts[d] + bit]]
+def _restrict(
+    coalitions: np.ndarray,
+    rows: np.ndarray,
+    documents: np.ndarray,
+    starts: np.ndarray,
+    entry_terms: np.ndarray,
+    width: int,
+) -> np.ndarray:
+    masks = np.zeros((len(rows), width), np.bool_)
+    for pair in range(len(rows)):
+        row = rows[pair]
+        first = starts[documents[pair]]
+        for bit in range(starts[documents[pair] + 1] - first):
+            masks[pair, bit] = coalitions[row, entry_terms[first + bit]]
     return masks
 
 
@@ -123,8 +161,8 @@ def _arrived(
     masks = np.zeros((len(walks), width), np.bool_)
     for row in range(len(walks)):
         time = times[walks[row]]
-        d = documents[row]
+        document = documents[row]
         now = time[entry_terms[entries[row]]]
-        for bit in range(starts[d + 1] - starts[d]):
-            masks[row, bit] = time[entry_terms[starts[d] + bit]] <= now
+        for bit in range(starts[document + 1] - starts[document]):
+            masks[row, bit] = time[entry_terms[starts[document] + bit]] <= now
     return masks

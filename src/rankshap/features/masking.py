@@ -8,7 +8,8 @@ from numba import njit
 
 from rankshap.features.documents import Document
 
-ALWAYS = -1
+ALWAYS = -1  # in place of a bit, for text that no mask deletes
+_UNIT_BYTES = 4
 
 
 class Pieces(NamedTuple):
@@ -21,6 +22,11 @@ class Pieces(NamedTuple):
     @property
     def text(self) -> str:
         return "".join(self.texts)
+
+    @property
+    def character_bits(self) -> np.ndarray:
+        """For each character, the bit that owns it."""
+        return np.repeat(self.bits, [len(text) for text in self.texts])
 
     def between(self, start: int, end: int) -> "Pieces":
         """The characters from `start` up to `end`, each still owned by its bit."""
@@ -55,7 +61,7 @@ class Sequences:
     def masked(self, rows: np.ndarray, masks: np.ndarray) -> list[bytes]:
         units, ends = _gather(self._units, self._bits, self._starts, rows, masks)
         packed = units.tobytes()
-        edges = (4 * ends).tolist()
+        edges = (_UNIT_BYTES * ends).tolist()
         return [packed[start:end] for start, end in zip(edges, edges[1:])]
 
 
@@ -63,7 +69,7 @@ class MaskableTexts:
     def __init__(self, texts: Sequence[Pieces]) -> None:
         self._characters = Sequences(
             [np.frombuffer(pieces.text.encode("utf-32-le", "surrogatepass"), np.uint32) for pieces in texts],
-            [np.repeat(pieces.bits, [len(text) for text in pieces.texts]) for pieces in texts],
+            [pieces.character_bits for pieces in texts],
         )
 
     def masked(self, rows: np.ndarray, masks: np.ndarray) -> list[str]:
@@ -74,15 +80,16 @@ class MaskableTexts:
 def _gather(
     units: np.ndarray, bits: np.ndarray, starts: np.ndarray, rows: np.ndarray, masks: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
+    """The kept units of all these rows in one array, and where each row ends in it."""
     room = 0
     for row in rows:
         room += starts[row + 1] - starts[row]
     kept = np.empty(room, np.uint32)
     ends = np.zeros(len(rows) + 1, np.int64)
-    n = 0
-    for i in range(len(rows)):
-        for u in range(starts[rows[i]], starts[rows[i] + 1]):
-            kept[n] = units[u]
-            n += bits[u] == ALWAYS or masks[i, bits[u]]
-        ends[i + 1] = n
-    return kept[:n], ends
+    count = 0
+    for pair in range(len(rows)):
+        for unit in range(starts[rows[pair]], starts[rows[pair] + 1]):
+            kept[count] = units[unit]  # the next overwrites it unless it is counted, which spares a branch
+            count += bits[unit] == ALWAYS or masks[pair, bits[unit]]
+        ends[pair + 1] = count
+    return kept[:count], ends

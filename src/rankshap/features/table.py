@@ -33,10 +33,12 @@ class TableInstance(Instance):
         sample = as_frame(background)
         self.columns = table.columns if isinstance(rows, pd.DataFrame) else None
         names = [str(name) for name in table.columns]
-        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        if repeated:
             raise InputError(f"the rows have more than one column called {', '.join(repeated)}")
         if self.columns is not None and isinstance(background, pd.DataFrame):
-            if missing := [str(name) for name in table.columns if name not in sample.columns]:
+            missing = [str(name) for name in table.columns if name not in sample.columns]
+            if missing:
                 raise InputError(f"the background lacks the columns {', '.join(missing)}")
             sample = sample[table.columns]
         if sample.shape[1] != table.shape[1] or sample.empty:
@@ -48,8 +50,11 @@ class TableInstance(Instance):
         joined = [_joined(*both) for both in sides]
         self._is_numeric = all(pd.api.types.is_numeric_dtype(column) for column in joined)
         self._is_float = all(column.dtype == np.float64 for column in joined)
-        floats, self._restorers = zip(*map(_as_floats, names, joined))
-        cells, self.background = np.split(np.column_stack(floats), [len(table)])
+        converted = list(map(_as_floats, names, joined))
+        self._restorers = [restore for _, restore in converted]
+        all_cells = np.column_stack([floats for floats, _ in converted])
+        cells = all_cells[: len(table)]
+        self.background = all_cells[len(table) :]
         order = np.lexsort(cells.T)
         doc_ids = [str(doc_id) for doc_id in table.index[order]]
         super().__init__(names, doc_ids, len(names), [range(len(names))] * len(table), cells[order])
@@ -92,6 +97,7 @@ def _joined(own: pd.Series, background: pd.Series) -> pd.Series:
 
 
 def _as_floats(name: str, column: pd.Series) -> tuple[np.ndarray, _Restorer]:
+    """The column as floats, and the function that turns such floats back into its own values."""
     if pd.api.types.is_numeric_dtype(column):
         floats = column.to_numpy(float, na_value=np.nan)
         if pd.api.types.is_float_dtype(column) or not (np.abs(floats) >= _LARGEST_EXACT_INTEGER).any():

@@ -1,7 +1,7 @@
 """A query and its documents as features."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -13,9 +13,24 @@ from rankshap.features.instance import Instance, check_documents, check_features
 from rankshap.features.masking import ALWAYS, Pieces
 from rankshap.limits import check_limit
 
+# A passage comes back at each list size, and for other queries. These bound the memory that its spans take.
+_MOST_CACHED_TEXTS = 1024
+_LONGEST_CACHED_TEXT = 1500  # characters
+_cached_words = lru_cache(maxsize=_MOST_CACHED_TEXTS)(words)
+
 
 class TextInstance(Instance):
-    """Documents are sorted by text, so that no estimate depends on their ids or on the order they came in."""
+    """The words of a query and its documents.
+
+    Documents are sorted by text, so that no estimate depends on their ids or on the order they came in.
+
+    Attributes:
+        query: its text, as far as the ranker reads it.
+        documents: likewise, in the order of `doc_ids`.
+        query_spans: the analyzer's spans of the query.
+        spans: those of each document.
+        query_features: the features that stand in the query.
+    """
 
     unit = "word"
 
@@ -30,8 +45,8 @@ class TextInstance(Instance):
         self.texts = [str(document) for document in self.documents]
         self.query_spans = _checked_spans(query, analyzer)
         masked_query_spans = self.query_spans if mask_query else []
-        index = {term: i for i, term in enumerate(dict.fromkeys(term for _, _, term in masked_query_spans))}
-        shared = dict(index)
+        shared = _numbered(term for _, _, term in masked_query_spans)
+        index = dict(shared)
         self.query_pieces = _pieces(query, masked_query_spans, shared)
         self.spans: list[list[Span]] = []
         self.pieces: list[Pieces] = []
@@ -44,7 +59,7 @@ class TextInstance(Instance):
             check_features(len(doc_ids), len(index))
             frequencies.append(list(held.values()))
             self.spans.append(spans)
-            self.pieces.append(_pieces(text, spans, dict(zip(held, range(len(held)))), document))
+            self.pieces.append(_pieces(text, spans, _numbered(held), document))
         counts = np.zeros((len(doc_ids), len(index)), np.float32)
         for row, held_terms, frequency in zip(counts, pair_terms, frequencies):
             row[held_terms] = frequency
@@ -69,17 +84,23 @@ class TextInstance(Instance):
         return [asked.get(term) or max(forms[term], key=forms[term].__getitem__) for term in self.terms]
 
 
+def _numbered(terms: Iterable[str]) -> dict[str, int]:
+    """In the order of first appearance."""
+    return {term: number for number, term in enumerate(dict.fromkeys(terms))}
+
+
 def check_texts(query: str, documents: Mapping[str, str]) -> None:
     check_documents(list(documents))
-    for name, text in [("the query", query), *((f"document '{key}'", text) for key, text in documents.items())]:
-        if not isinstance(text, str):
-            raise InputError(f"{name} must be a string, not {type(text).__name__}")
-        check_limit("characters in one text", len(text))
+    _check_text("the query", query)
+    for doc_id, text in documents.items():
+        _check_text(f"document '{doc_id}'", text)
     check_limit("characters in all texts", sum(map(len, documents.values())))
 
 
-_words = lru_cache(maxsize=1024)(words)  # a passage comes back at each list size, and for other queries
-_LONGEST_CACHED_TEXT = 1500
+def _check_text(name: str, text: object) -> None:
+    if not isinstance(text, str):
+        raise InputError(f"{name} must be a string, not {type(text).__name__}")
+    check_limit("characters in one text", len(text))
 
 
 def _field_spans(document: Document, analyzer: Analyzer) -> list[Span]:
@@ -96,7 +117,7 @@ def _field_spans(document: Document, analyzer: Analyzer) -> list[Span]:
 
 def _checked_spans(text: str, analyzer: Analyzer) -> list[Span]:
     if analyzer is words:
-        return _words(text) if len(text) <= _LONGEST_CACHED_TEXT else words(text)
+        return _cached_words(text) if len(text) <= _LONGEST_CACHED_TEXT else words(text)
     spans = sorted((int(start), int(end), str(term)) for start, end, term in analyzer(text))
     previous_end = 0
     for start, end, term in spans:

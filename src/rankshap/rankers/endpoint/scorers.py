@@ -3,14 +3,12 @@
 import numpy as np
 
 from rankshap.errors import RankerError
-from rankshap.features.instance import Instance
+from rankshap.features.instance import Instance, count_of_masked_pairs
 from rankshap.rankers.agreement import differ
 from rankshap.rankers.lists import ListScorer
 from rankshap.rankers.pairs import CachingScorer
 from rankshap.rankers.probing import Unprobed
 from rankshap.rankers.scorers import Scorer
-
-_MOST_BITS = 60  # far past any budget, and short of overflow
 
 
 class PairsInRequests(CachingScorer):
@@ -29,10 +27,6 @@ class PairsInRequests(CachingScorer):
     def _pairs_left(self, instance: Instance) -> int:
         """The empty and the unmasked pairs are scored already."""
         return 0 if self._most_calls is None else self._most_calls - self._calls + 2 * instance.n_documents
-
-
-def count_of_masked_pairs(sizes: np.ndarray) -> float:
-    return np.exp2(sizes.clip(max=_MOST_BITS)).sum()
 
 
 class ListsInRequests(ListScorer):

@@ -6,7 +6,8 @@ PyStemmer has the algorithm of the 1980 paper, which keeps `anthropology` from `
 
 from collections.abc import Mapping
 
-_SHORTEST_STEMMED = 3
+from rankshap.features.analyzers import SHORTEST_STEMMED
+
 _STEP_2 = {
     "ational": "ate", "tional": "tion", "enci": "ence", "anci": "ance", "izer": "ize", "bli": "ble", "alli": "al",
     "entli": "ent", "eli": "e", "ousli": "ous", "ization": "ize", "ation": "ate", "ator": "ate", "alism": "al",
@@ -17,7 +18,7 @@ _STEP_4 = dict.fromkeys("al ance ence er ic able ible ant ement ment ent ion ou 
 
 
 def stem(word: str) -> str:
-    if len(word) < _SHORTEST_STEMMED:
+    if len(word) < SHORTEST_STEMMED:
         return word
     word = _without_participle(_singular(word))
     if word.endswith("y") and "v" in _shape(word[:-1]):
