@@ -11,6 +11,8 @@ from rankshap.registry import choose, resolve, unknown
 
 Curve = Callable[[np.ndarray], np.ndarray]
 
+_LEAST_RELEVANT = 0.5  # for precision: the upper half of the scaled scores, or any positive grade
+
 GAINS: dict[str, Curve] = {
     "linear": lambda relevance: relevance,
     "exponential": lambda relevance: np.exp2(relevance) - 1,
@@ -25,7 +27,19 @@ DISCOUNTS: dict[str, Curve] = {
 
 @dataclass(frozen=True)
 class GREM:
-    """`gain` maps an array of relevances, and `discount` an array of positions from 1. The default is NDCG."""
+    """What an order is worth: the sum over its positions of gain(relevance) x discount(position). The default is NDCG.
+
+    Attributes:
+        gain: "linear", "exponential", "best", an import path, or a function of an array of relevances. It must not
+            fall as relevance rises.
+        discount: "log", "reciprocal", "none", an import path, or a function of an array of positions from 1. It must
+            not be negative or rise with the position.
+        cutoff: positions past it count for nothing.
+        normalise: whether to divide by the value of the best order.
+
+    Example:
+        >>> GREM(gain="exponential", cutoff=5)
+    """
 
     gain: str | Curve = "linear"
     discount: str | Curve = "log"
@@ -41,6 +55,11 @@ class GREM:
             raise InputError("CG without a cut-off is the same for every order: give one, as in cg@3")
 
     def discounts(self, size: int) -> np.ndarray:
+        """Each position's discount, from the top.
+
+        Args:
+            size: the number of documents.
+        """
         positions = np.arange(1.0, size + 1)
         discounts = _apply("discount", _curve("discount", self.discount, DISCOUNTS), positions)
         discounts = np.where(positions <= (self.cutoff or size), discounts, 0.0)
@@ -49,7 +68,11 @@ class GREM:
         return discounts
 
     def gains(self, relevance: np.ndarray) -> np.ndarray:
-        """Each document's gain, divided by the best order's value if the measure is normalised."""
+        """Each document's gain, divided by the best order's value if the measure is normalised.
+
+        Args:
+            relevance: one number for each document.
+        """
         gains = _apply("gain", _curve("gain", self.gain, GAINS), relevance)
         if np.any(np.diff(gains[np.argsort(relevance)]) < 0):
             raise InputError("a gain must not fall as relevance rises")
@@ -57,6 +80,7 @@ class GREM:
         return gains / abs(ideal) if self.normalise and ideal else gains
 
     def describe(self) -> dict[str, object]:
+        """The fields, as saved results record them."""
         return {key: getattr(value, "__name__", value) for key, value in vars(self).items()}
 
 
@@ -75,13 +99,17 @@ def _precision(cutoff: int | None) -> GREM:
         raise InputError("precision needs a cut-off, as in precision@3")
 
     def relevant_share(relevance: np.ndarray) -> np.ndarray:
-        return (relevance >= 0.5) / cutoff
+        return (relevance >= _LEAST_RELEVANT) / cutoff
 
     return GREM(relevant_share, "none", cutoff, normalise=False)
 
 
 def make_measure(measure: GREM | str | dict) -> GREM:
-    """Accept a GREM, its fields, or a name such as `ndcg` or `precision@3`."""
+    """Find a measure by its name.
+
+    Args:
+        measure: a name such as "ndcg", "ndcg@5" or "precision@3"; a `GREM`'s fields; or the `GREM` itself.
+    """
     if isinstance(measure, GREM):
         return measure
     if isinstance(measure, dict):
@@ -89,7 +117,9 @@ def make_measure(measure: GREM | str | dict) -> GREM:
     parsed = regex.fullmatch(r"([^@]+)(?:@(\d+))?", measure.lower())
     if parsed is None:
         raise unknown("measure", measure, MEASURES)
-    return choose("measure", parsed[1], MEASURES)(int(parsed[2]) if parsed[2] else None)
+    name, cutoff = parsed.groups()
+    build = choose("measure", name, MEASURES)
+    return build(int(cutoff) if cutoff else None)
 
 
 def scaled(scores: np.ndarray, by: np.ndarray | None = None) -> np.ndarray:

@@ -5,8 +5,9 @@ from numba import njit
 
 
 @njit(cache=True, inline="always")
-def compare(a: float, b: float) -> int:
-    return int(a > b) - int(a < b)
+def compare(first: float, second: float) -> int:
+    """The sign of their difference."""
+    return int(first > second) - int(first < second)
 
 
 @njit(cache=True, inline="always")
@@ -18,7 +19,8 @@ def shared_discount(cumulative: np.ndarray, above: int, tied: int) -> float:
 @njit(cache=True)
 def standing(scores: np.ndarray, document: int) -> tuple[int, int]:
     """How many documents score higher, and how many the same (itself included)."""
-    above = tied = 0
+    above = 0
+    tied = 0
     for other in range(len(scores)):
         above += scores[other] > scores[document]
         tied += scores[other] == scores[document]
@@ -56,12 +58,14 @@ def _document_discounts(scores: np.ndarray, cumulative: np.ndarray) -> np.ndarra
 
 @njit(cache=True)
 def _tau(scores: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    k = len(reference)
+    n_documents = len(reference)
     taus = np.zeros(len(scores))
     for row in range(len(scores)):
         agreement = 0
-        for i in range(k):
-            for j in range(i):
-                agreement += compare(scores[row, i], scores[row, j]) * compare(reference[i], reference[j])
-        taus[row] = agreement / max(k * (k - 1) // 2, 1)
+        for first in range(n_documents):
+            for second in range(first):
+                agreement += compare(scores[row, first], scores[row, second]) * compare(
+                    reference[first], reference[second]
+                )
+        taus[row] = agreement / max(n_documents * (n_documents - 1) // 2, 1)
     return taus

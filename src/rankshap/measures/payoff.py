@@ -10,12 +10,26 @@ from rankshap.measures.orders import compare, cumulative, document_discounts, sh
 
 GREM_COLUMN = 0
 TAU_COLUMN = 1
-_FIRST_DOCUMENT = 2
+_FIRST_DOCUMENT = 2  # the column
 _NOBODY = np.zeros(0, np.int64)
 
 
 class Payoff:
-    """Columns: the GREM, tau, each document's discount, then the sign of the gap between each two contenders."""
+    """What an order is worth, in several games at once. Each game is a column.
+
+    The columns are the GREM (`GREM_COLUMN`), tau against the unmasked order (`TAU_COLUMN`), each document's discount,
+    and then the sign of the gap between each two contenders.
+
+    Attributes:
+        unmasked: by document, the ranker's scores with nothing deleted.
+        gains: by document.
+        discounts: by position, from the top.
+        contenders: the documents that get pairwise values.
+        pairs: each two of those, in the order of their columns.
+        document_columns: where the documents' discounts stand.
+        pair_columns: where the pairs stand.
+        width: the number of columns.
+    """
 
     def __init__(
         self, unmasked: np.ndarray, gains: np.ndarray, discounts: np.ndarray, contenders: np.ndarray = _NOBODY
@@ -30,7 +44,14 @@ class Payoff:
         self.width = self.document_columns.stop + len(self.pairs)
 
     def of_scores(self, scores: np.ndarray) -> np.ndarray:
-        """Payoffs by row of scores and column."""
+        """What each of several lists of scores is worth.
+
+        Args:
+            scores: by list and document.
+
+        Returns:
+            Payoffs by list and column.
+        """
         discounts = document_discounts(scores, self.discounts)
         pairwise = np.sign(scores[:, self.pairs[:, 0]] - scores[:, self.pairs[:, 1]])
         return np.column_stack([discounts @ self.gains, tau(scores, self.unmasked), discounts, pairwise])
@@ -50,17 +71,17 @@ class Payoff:
 
         `steps` is by walk and entry; or by walk, step and document, where a step can change any score.
         """
-        k = len(self.unmasked)
+        n_documents = len(self.unmasked)
         postings = instance.postings
         stride = 0
         if steps.ndim == 3:
-            everyone = np.tile(np.arange(k), instance.n_features)
-            postings = Postings(k * np.arange(instance.n_features + 1), everyone, everyone)
-            stride = k
+            everyone = np.tile(np.arange(n_documents), instance.n_features)
+            postings = Postings(n_documents * np.arange(instance.n_features + 1), everyone, everyone)
+            stride = n_documents
         totals = np.zeros((instance.n_features, self.width))
         steps = steps.reshape(len(orders), -1)
         _accumulate(totals, orders, empty, steps, stride, *postings, *self._fixed_arguments)
-        totals[:, TAU_COLUMN] /= max(k * (k - 1) // 2, 1)
+        totals[:, TAU_COLUMN] /= max(n_documents * (n_documents - 1) // 2, 1)
         totals[:, GREM_COLUMN] = totals[:, self.document_columns] @ self.gains
         return totals
 
@@ -81,49 +102,49 @@ def _accumulate(
     contender_of: np.ndarray,
     pair_column: np.ndarray,
 ) -> None:
-    k = len(empty)
-    above = np.empty(k, np.int64)
-    tied = np.empty(k, np.int64)
-    discount = np.empty(k)
+    """Add to `totals` what each step changes. A document's standing is updated, and never sorted for again."""
+    n_documents = len(empty)
+    above = np.empty(n_documents, np.int64)
+    tied = np.empty(n_documents, np.int64)
+    discount = np.empty(n_documents)
     for walk in range(len(orders)):
         scores = empty.copy()
-        for d in range(k):
-            above[d], tied[d] = standing(scores, d)
-            discount[d] = shared_discount(cumulative, above[d], tied[d])
+        for document in range(n_documents):
+            above[document], tied[document] = standing(scores, document)
+            discount[document] = shared_discount(cumulative, above[document], tied[document])
         for step, term in enumerate(orders[walk]):
             reordered = False
             for posting in range(posting_starts[term], posting_starts[term + 1]):
-                d = posting_documents[posting]
-                old = scores[d]
+                document = posting_documents[posting]
+                old = scores[document]
                 new = steps[walk, step * stride + posting_entries[posting]]
                 if old == new:
                     continue
                 low = min(old, new)
                 high = max(old, new)
-                passed = 0
-                for other in range(k):
-                    passed += (scores[other] >= low) & (scores[other] <= high)
-                scores[d] = new
-                if passed == 1:  # most steps overtake nobody
+                in_between = 0
+                for other in range(n_documents):
+                    in_between += (scores[other] >= low) & (scores[other] <= high)
+                scores[document] = new
+                if in_between == 1:  # most steps overtake nobody
                     continue
                 reordered = True
                 agreement = 0
-                for other in range(k):
+                for other in range(n_documents):
                     above[other] += int(new > scores[other]) - int(old > scores[other])
                     tied[other] += int(new == scores[other]) - int(old == scores[other])
                     swing = compare(new, scores[other]) - compare(old, scores[other])
-                    agreement += swing * compare(unmasked[d], unmasked[other])
-                above[d], tied[d] = standing(scores, d)
+                    agreement += swing * compare(unmasked[document], unmasked[other])
+                above[document], tied[document] = standing(scores, document)
                 totals[term, TAU_COLUMN] += agreement
-                if contender_of[d] >= 0:
+                own = contender_of[document]
+                if own >= 0:
                     for contender in range(len(contenders)):
                         rival = scores[contenders[contender]]
                         swing = compare(new, rival) - compare(old, rival)
-                        totals[term, pair_column[contender_of[d], contender]] += swing * compare(
-                            contender, contender_of[d]
-                        )
+                        totals[term, pair_column[own, contender]] += swing * compare(contender, own)
             if reordered:
-                for d in range(k):
-                    now = shared_discount(cumulative, above[d], tied[d])
-                    totals[term, _FIRST_DOCUMENT + d] += now - discount[d]
-                    discount[d] = now
+                for document in range(n_documents):
+                    now = shared_discount(cumulative, above[document], tied[document])
+                    totals[term, _FIRST_DOCUMENT + document] += now - discount[document]
+                    discount[document] = now
