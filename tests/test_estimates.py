@@ -8,6 +8,7 @@ from helpers import relative_error
 
 import rankshap
 from rankshap import progress
+from rankshap.games.build import text_game
 from rankshap.rankers.pairs import PairRanker
 
 QUERY, DOCUMENTS = rankshap.example(size=6)
@@ -62,6 +63,14 @@ def test_known_scores_spare_the_other_candidates_and_cancelling_stays_inside():
     progress.check_cancelled()
     with pytest.raises(rankshap.Cancelled):
         next(steps)
+
+
+def test_a_cancelled_step_leaves_the_game_as_it_was():
+    game = text_game(QUERY, DOCUMENTS, Overlap())
+    with pytest.raises(rankshap.Cancelled), game.ahead_of(100):
+        assert game.later_calls == 100
+        raise rankshap.Cancelled
+    assert game.later_calls == 0
 
 
 @pytest.mark.parametrize("ranker", ["bm25", Overlap(), rankshap.Stack({"a": "bm25", "b": Overlap()}, combine="rrf")])

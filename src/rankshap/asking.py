@@ -97,10 +97,10 @@ class Question:
             budgets = early_budgets(played.game, self.method, played.request.settings)
         last = played.request.settings.budget
         for budget in [*budgets, last]:
-            played.game.later_calls = (last - budget) * len(listed.shown)
-            with watching(self.progress, self.cancel):  # which must not reach the caller's own code
+            later_calls = (last - budget) * len(listed.shown)
+            # Neither may reach the caller's own code, which runs between the estimates.
+            with watching(self.progress, self.cancel), played.game.ahead_of(later_calls):
                 explanation = self._answer(replace(played, request=played.request.with_budget(budget)))
-            played.game.later_calls = 0
             yield explanation
 
     def why_above(self, first: str, second: str) -> pd.DataFrame:

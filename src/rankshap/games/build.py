@@ -25,6 +25,7 @@ from rankshap.rankers.tabular import TableRanker
 from rankshap.registry import choose, unknown
 
 NDCG = GREM()
+_IDS_IN_A_MESSAGE = 30
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,11 @@ class Rules:
     """What defines a game, besides the list and the ranker.
 
     Attributes:
-        by: "words", "signals" or "fields".
+        analyzer: what splits a text into features.
+        mask_query: whether words are deleted from the query too.
+        measure: what an order is worth.
         relevance: grades by document id, in place of the ranker's own scores. Unjudged means 0.
+        by: "words", "signals" or "fields".
         contenders: each two of so many best documents get pairwise values, which say why one is above the other.
         included: ids of documents that are shown and get pairwise values, however deep they lie.
     """
@@ -79,7 +83,7 @@ def best_of(listed: Shortlist, scores: np.ndarray, size: int, included: Collecti
     doc_ids = [str(document.id) for document in listed.candidates]
     for doc_id in included:
         if doc_id not in doc_ids:
-            raise unknown("document", doc_id, doc_ids[:30])
+            raise unknown("document", doc_id, doc_ids[:_IDS_IN_A_MESSAGE])
     best_first = [doc_id for _, doc_id in sorted(zip(scores.tolist(), doc_ids), reverse=True)]
     chosen = {*best_first[:size], *included}
     shown = [document for document, doc_id in zip(listed.candidates, doc_ids) if doc_id in chosen]
@@ -87,7 +91,8 @@ def best_of(listed: Shortlist, scores: np.ndarray, size: int, included: Collecti
 
 
 def list_game(listed: Shortlist, ranker: Ranker, rules: Rules) -> Game:
-    return choose("kind of feature (by)", rules.by, _BUILDERS)(listed, ranker, rules)
+    build = choose("kind of feature (by)", rules.by, _BUILDERS)
+    return build(listed, ranker, rules)
 
 
 def text_game(
@@ -121,7 +126,7 @@ def ranked_game(
 
 
 def table_game(instance: TableInstance, ranker: TableRanker, rules: Rules) -> Game:
-    return _played(instance, ranker.scorers(instance), rules, Cost.CHEAP, None)
+    return _game(instance, ranker.scorers(instance), rules, Cost.CHEAP, None)
 
 
 def variant(game: Game, instance: Instance, scorers: Sequence[Scorer], payoff: Payoff) -> Game:
@@ -137,7 +142,7 @@ def _by_words(listed: Shortlist, ranker: Ranker, rules: Rules) -> Game:
     if listed.scores is not None and ranker.traits.neural and isinstance(scorer, CachingScorer):
         scorer.pin_unmasked(instance, np.array([listed.scores[doc_id] for doc_id in instance.doc_ids]))
         scorer.spend(instance.n_documents)
-    return _played(instance, [scorer], rules, scorer.cost, ranker)
+    return _game(instance, [scorer], rules, scorer.cost, ranker)
 
 
 def _by_signals(listed: Shortlist, ranker: Ranker, rules: Rules) -> Game:
@@ -145,9 +150,8 @@ def _by_signals(listed: Shortlist, ranker: Ranker, rules: Rules) -> Game:
     if not isinstance(stack, StackScorer):
         raise Unsupported(f"only a stack has signals, and '{ranker.name}' is none: explain it by words or by fields")
     scorer = SignalScorer(stack, texts)
-    return _played(
-        PartsInstance("signal", scorer.names, texts.doc_ids, scorer.values), [scorer], rules, scorer.cost, None
-    )
+    instance = PartsInstance("signal", scorer.names, texts.doc_ids, scorer.values)
+    return _game(instance, [scorer], rules, scorer.cost, None)
 
 
 def _by_fields(listed: Shortlist, ranker: Ranker, rules: Rules) -> Game:
@@ -159,7 +163,7 @@ def _by_fields(listed: Shortlist, ranker: Ranker, rules: Rules) -> Game:
     if not scorer.names:
         raise InputError("the documents have no fields")
     instance = PartsInstance("field", scorer.names, list(_by_id(listed.shown)), scorer.values)
-    return _played(instance, [scorer], rules, scorer.cost, None)
+    return _game(instance, [scorer], rules, scorer.cost, None)
 
 
 _BUILDERS = {"words": _by_words, "signals": _by_signals, "fields": _by_fields}
@@ -179,18 +183,18 @@ def _by_id(documents: Sequence[Document]) -> dict[str, Document]:
     return {str(document.id): document for document in documents}
 
 
-def _played(instance: Instance, scorers: Sequence[Scorer], rules: Rules, cost: Cost, ranker: Ranker | None) -> Game:
+def _game(instance: Instance, scorers: Sequence[Scorer], rules: Rules, cost: Cost, ranker: Ranker | None) -> Game:
     unmasked = scorers[0].score_unmasked(instance)
     game = Game(instance, lambda: scorers, unmasked, _payoff_maker(instance, unmasked, rules), cost, lambda: ranker)
-    game.scorers  # noqa: B018  bound at once, so that the unmasked pairs are counted
+    game.bind()  # at once, so that the unmasked pairs are counted
     return game
 
 
 def _payoff_maker(instance: Instance, unmasked: np.ndarray, rules: Rules) -> Callable[[np.ndarray], Payoff]:
     best_first = np.argsort(-unmasked, kind="stable")
-    is_contender = (np.arange(len(unmasked)) < rules.contenders) | np.isin(instance.doc_ids, list(rules.included))[
-        best_first
-    ]
+    is_among_best = np.arange(len(unmasked)) < rules.contenders
+    is_included = np.isin(instance.doc_ids, list(rules.included))[best_first]
+    contenders = best_first[is_among_best | is_included]
     discounts = rules.measure.discounts(len(unmasked))
 
     def payoff_of(scores: np.ndarray) -> Payoff:
@@ -198,6 +202,6 @@ def _payoff_maker(instance: Instance, unmasked: np.ndarray, rules: Rules) -> Cal
             grades = scaled(scores)
         else:
             grades = np.array([rules.relevance.get(doc_id, 0) for doc_id in instance.doc_ids], dtype=float).clip(min=0)
-        return Payoff(scores, rules.measure.gains(grades), discounts, best_first[is_contender])
+        return Payoff(scores, rules.measure.gains(grades), discounts, contenders)
 
     return payoff_of

@@ -1,6 +1,7 @@
 """A game: an instance, the scorers that play it, and what each order pays."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from math import ceil
 
@@ -14,7 +15,11 @@ from rankshap.rankers.scorers import Cost, Scorer
 
 
 class Game:
-    """What an explainer is given. Only `games.build` makes one.
+    """What an explainer is given: a list's features, and a way to score any coalition of them.
+
+    A coalition is the set of features that are kept. The ranker scores it against each *background*, which says what an
+    absent feature is replaced by. Text has one background, and feature vectors have one for each background row.
+    Only `rankshap.games.build` makes a game.
 
     Attributes:
         instance: the features, and which documents hold them.
@@ -22,7 +27,6 @@ class Game:
         cost: of the ranker's calls.
         noise: the standard deviation of a score from call to call. It is known once the budget is settled.
         memory: work that explainers share, if they do.
-        later_calls: how many more pairs a later estimate will have. An early one takes the first of that one's pairs.
     """
 
     def __init__(
@@ -42,20 +46,21 @@ class Game:
         self.probing_calls: int | None = None
         self.memory: Memory | None = None
         self.allowance: int | None = None
-        self.later_calls = 0
+        self._later_calls = 0
         self._bind = bind
         self._load_ranker = load_ranker
         self._scorers: list[Scorer] = []
 
-    @property
-    def scorers(self) -> list[Scorer]:
-        """One for each background. Text has one, the empty text, and a table has one for each background row.
-
-        They are bound on first use, so that a job which finds all its scores in memory loads no model.
-        """
+    def bind(self) -> None:
+        """Bind the ranker to the list. That waits for first use, so a job with its scores in memory loads no model."""
         if not self._scorers:
             self._scorers = list(self._bind())
             self.allow(self.allowance)
+
+    @property
+    def scorers(self) -> list[Scorer]:
+        """One for each background. The payoff is averaged over them."""
+        self.bind()
         return self._scorers
 
     @property
@@ -70,6 +75,7 @@ class Game:
 
     @property
     def cheap(self) -> bool:
+        """Whether real walks cost less than fitting a surrogate."""
         return self.cost < Cost.COSTLY
 
     @property
@@ -82,6 +88,20 @@ class Game:
         """How much of a budget the probes have taken."""
         return ceil((self.probing_calls or 0) / self.instance.n_documents)
 
+    @property
+    def later_calls(self) -> int:
+        """How many more pairs a later estimate will score. An early one takes the first of that one's pairs."""
+        return self._later_calls
+
+    @contextmanager
+    def ahead_of(self, later_calls: int) -> Iterator[None]:
+        """Inside the block, an estimate is an early one: a later one will score so many more pairs."""
+        self._later_calls = later_calls
+        try:
+            yield
+        finally:
+            self._later_calls = 0
+
     def allow(self, pairs: int | None) -> None:
         """From now on each signal may score only so many pairs."""
         self.allowance = pairs
@@ -90,14 +110,39 @@ class Game:
                 part.allow(pairs)
 
     def scores(self, coalitions: np.ndarray) -> np.ndarray:
-        """By background, coalition and document."""
+        """Have the ranker score masked lists.
+
+        Args:
+            coalitions: booleans by coalition and feature, true where the feature is kept.
+
+        Returns:
+            Scores by background, coalition and document.
+
+        Raises:
+            OverBudget: if the budget does not pay for them.
+        """
         return np.stack([scorer.score_coalitions(self.instance, coalitions) for scorer in self.scorers])
 
     def payoffs(self, coalitions: np.ndarray) -> np.ndarray:
-        """By coalition and payoff column."""
+        """What the ranker's order is worth under each coalition.
+
+        Args:
+            coalitions: booleans by coalition and feature, true where the feature is kept.
+
+        Returns:
+            Payoffs by coalition and column. The list's value is in `rankshap.measures.payoff.GREM_COLUMN`.
+
+        Raises:
+            OverBudget: if the budget does not pay for them.
+        """
         return self.mean_payoff(scorer.score_coalitions(self.instance, coalitions) for scorer in self.scorers)
 
     def mean_payoff(self, scores_by_background: Iterable[np.ndarray]) -> np.ndarray:
+        """Payoffs by coalition and column, for scores that are known already.
+
+        Args:
+            scores_by_background: as `scores` gives them.
+        """
         payoffs = [self.payoff.of_scores(scores) for scores in scores_by_background]
         return sum(payoffs, np.zeros(())) / len(payoffs)
 
@@ -107,14 +152,16 @@ class Game:
 
     @cached_property
     def empty_scores(self) -> np.ndarray:
-        """By background and document."""
+        """With every feature absent, the scores by background and document."""
         nothing = np.zeros((1, self.instance.n_features), bool)
         return self.cached("empty", lambda: {"scores": self.scores(nothing)[:, 0]})["scores"]
 
     @cached_property
     def empty_payoff(self) -> np.ndarray:
+        """With every feature absent, the payoff by column."""
         return self.payoff.of_scores(self.empty_scores).mean(0)
 
     @cached_property
     def full_payoff(self) -> np.ndarray:
+        """With every feature kept, the payoff by column."""
         return self.payoff.of_scores(self.payoff.unmasked[None])[0]

@@ -70,7 +70,7 @@ class FieldScorer(Scorer):
     """An absent text is empty, an absent number takes its mean over the list, and any other value the commonest."""
 
     def __init__(self, ranker: Ranker, query: str, candidates: Sequence[Document], shown: list[int]) -> None:
-        self._ranker = _remembering(ranker)
+        self._ranker = _with_cache(ranker)
         self._query = query
         self._candidates = candidates
         self._shown = shown
@@ -92,10 +92,11 @@ class FieldScorer(Scorer):
     def _ask(self, coalition: np.ndarray) -> np.ndarray:
         self.spend(len(self._shown))
         changes = {name: self._absent[name] for name, kept in zip(self.names, coalition) if not kept}
-        return self._ranker.rank(self._query, [document.edited(changes) for document in self._candidates])[self._shown]
+        edited = [document.edited(changes) for document in self._candidates]
+        return self._ranker.rank(self._query, edited)[self._shown]
 
 
-class _Remembering(Ranker):
+class _CachingRanker(Ranker):
     """Most coalitions of fields differ only in values that a ranker of text never sees."""
 
     def __init__(self, ranker: Ranker) -> None:
@@ -113,10 +114,10 @@ class _Remembering(Ranker):
         return self._ranker.bind(query, documents)
 
 
-def _remembering(ranker: Ranker) -> Ranker:
+def _with_cache(ranker: Ranker) -> Ranker:
     if isinstance(ranker, Stack):
-        return ranker.with_each_part(_remembering)
-    return _Remembering(ranker) if isinstance(ranker, PairRanker) and ranker.traits.pointwise else ranker
+        return ranker.with_each_part(_with_cache)
+    return _CachingRanker(ranker) if isinstance(ranker, PairRanker) and ranker.traits.pointwise else ranker
 
 
 def _is_number(value: object) -> bool:
@@ -126,14 +127,20 @@ def _is_number(value: object) -> bool:
 def absent_value(name: str, documents: Sequence[Document]) -> object:
     if any(name in document.text_fields for document in documents):
         return ""
-    values = [value for document in documents if not is_missing(value := document.fields.get(name))]
+    given = (document.fields.get(name) for document in documents)
+    values = [value for value in given if not is_missing(value)]
     if values and all(map(_is_number, values)):
         return float(np.array(values, dtype=float).mean())
+    if not values:
+        return None
     written = Counter(sorted(map(repr, values)))  # sorted, so that the input order settles no tie
-    return next((value for value in values if repr(value) == written.most_common(1)[0][0]), None)
+    commonest, _ = written.most_common(1)[0]
+    return next(value for value in values if repr(value) == commonest)
 
 
 def _amount(document: Document, name: str) -> object:
     """What a linear explainer takes as the field's size: a number itself, or else whether there is a value."""
     value = document.fields.get(name)
-    return value if _is_number(value) else not is_missing(value) and str(value) != ""
+    if _is_number(value):
+        return value
+    return not is_missing(value) and str(value) != ""
