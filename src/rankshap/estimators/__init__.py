@@ -21,37 +21,49 @@ ESTIMATORS = {
     "permutation": f"{__name__}.permutation:permutation",
     "surrogate": f"{__name__}.surrogate:surrogate",
 }
-_FEWEST_PAIRS = 4
+
+# These choose a route, and were set by judgment, not tuned.
+_FEWEST_WALK_PAIRS = 4  # with fewer, a cheap ranker gets a surrogate too
 _LARGEST_QUICK_FIT = 1000  # past this budget, fitting takes a thousand times as long as a cheap ranker's walks
-_MOST_FEATURES_FROM_CACHE = 14
-_PAIRS_FROM_CACHE = 2400
+_MOST_FEATURES_FROM_CACHE = 14  # 16,384 coalitions, which cost lookups and no calls
+_WALK_PAIRS_FROM_CACHE = 2400  # they cost no calls either, so time is the only limit
+
+# So were these. A first try for a tolerance must be large enough for its errors to size the next.
 _FIRST_BUDGET_FOR_TOLERANCE = 125
 _WALKS_IN_FIRST_TRY = 32
 _EQUATIONS_PER_FEATURE_IN_FIRST_TRY = 4
+_LEAST_GROWTH = 2  # from one try to the next
+_MOST_GROWTH = 16
+_SPARE_GROWTH = 1.2  # so that a try does not fall just short
 
 
 def auto(game: Game, budget: int, seed: int) -> Estimate:
-    return _route(game, budget)(game, budget, seed)
+    """The estimator that suits this game and budget."""
+    run = _route(game, budget)
+    return run(game, budget, seed)
 
 
 def _route(game: Game, budget: int) -> Estimator:
     """It depends on the budget, the sizes and the kind of ranker, so a seed gives one answer."""
     instance = game.instance
+    if instance.unit != "word":
+        return permutation if game.scorer.by_pair else kernel
     if not game.scorer.by_pair:
         # With few features, unbiased regression is about as good as a surrogate that sees only orders.
-        return kernel if instance.unit != "word" or budget >= instance.n_features**2 else _find("surrogate")
-    fewest_pairs = _FEWEST_PAIRS if budget <= _LARGEST_QUICK_FIT else 1
-    if instance.unit != "word" or (game.cheap and affordable_pairs(game, budget) >= fewest_pairs):
+        return kernel if budget >= instance.n_features**2 else _find("surrogate")
+    fewest_pairs = _FEWEST_WALK_PAIRS if budget <= _LARGEST_QUICK_FIT else 1
+    if game.cheap and affordable_pairs(game, budget) >= fewest_pairs:
         return permutation
-    distinct_pairs = count_of_masked_pairs(instance.sizes)
-    return _from_cache if _caches(game) and distinct_pairs <= budget * instance.n_documents else _find("surrogate")
+    if _caches(game) and count_of_masked_pairs(instance.sizes) <= budget * instance.n_documents:
+        return _from_cache
+    return _find("surrogate")
 
 
 def _from_cache(game: Game, budget: int, seed: int) -> Estimate:
     """Every masked pair there is fits in the budget, and the cache serves all repeats."""
     if game.instance.n_features <= _MOST_FEATURES_FROM_CACHE:
         return exact(game, 2**game.instance.n_features)
-    return walks(game, max(_PAIRS_FROM_CACHE, affordable_pairs(game, budget)), seed)
+    return walks(game, max(_WALK_PAIRS_FROM_CACHE, affordable_pairs(game, budget)), seed)
 
 
 def _caches(game: Game) -> bool:
@@ -71,7 +83,17 @@ def _find(estimator: str) -> Estimator:
 
 
 def estimate(game: Game, estimator: str, budget: int, seed: int) -> Estimate:
-    """Run the named estimator, or the exact one where all coalitions fit in the budget."""
+    """Run the named estimator, or the exact one where all coalitions fit in the budget.
+
+    Args:
+        game: the one that an explainer is given.
+        estimator: a name in `ESTIMATORS`, or an import path.
+        budget: the coalitions that it may score, of which the unmasked list is one.
+        seed: one seed gives one answer.
+
+    Returns:
+        Shapley values and their errors, in every column of the game's payoff.
+    """
     run = exact if is_exact_within(game.instance.n_features, budget) else _find(estimator)
 
     def compute() -> Arrays:
@@ -91,7 +113,7 @@ def estimate_to_tolerance(
     left = budget
     trial = max(_FIRST_BUDGET_FOR_TOLERANCE, _least_useful_budget(game, estimator, budget))
     while True:
-        if 3 * trial > left:  # a later, larger try would not be possible
+        if trial + _LEAST_GROWTH * trial > left:  # a later, larger try would not be possible
             trial = left
         found = estimate(game, estimator, trial, seed)
         left -= trial
@@ -101,7 +123,14 @@ def estimate_to_tolerance(
         if not left:
             note = f"The budget ran out with a largest standard error of {worst:.2g}, over the tolerance."
             return replace(found, notes=(*found.notes, note))
-        trial = int(trial * np.clip(np.nan_to_num(1.2 * (worst / tolerance) ** 2, nan=2), 2, 16))
+        trial = int(trial * _growth(worst, tolerance))
+
+
+def _growth(error: float, tolerance: float) -> float:
+    """How many times larger the next try is. A standard error falls with the root of the budget."""
+    if np.isnan(error):
+        return _LEAST_GROWTH
+    return np.clip(_SPARE_GROWTH * (error / tolerance) ** 2, _LEAST_GROWTH, _MOST_GROWTH)
 
 
 def _least_useful_budget(game: Game, estimator: str, budget: int) -> int:

@@ -11,14 +11,19 @@ from rankshap.limits import LIMITS
 from rankshap.rankers.scorers import PairScorer, Scorer, batches
 
 SAMPLE_LIMIT = "budget x features, for a kernel sample"
-_MOST_OVERDRAW = 4  # coalitions for each one of the budget
+MOST_OVERDRAW = 4  # coalitions for each one of the budget, which bounds a sample's memory
+
+# The search for the largest sample. These were chosen, not tuned, and decide only how much of a budget is left over.
 _SIZES_TRIED = 6
-_SHARE_TO_SPEND = 0.98
-_GROWTH = 1.15  # repeats grow faster than the sample does
+_LEAST_SHARE_SPENT = 0.98
+_SHARE_AIMED_AT = (1 + _LEAST_SHARE_SPENT) / 2
+_GROWTH_POWER = 1.15  # repeats grow faster than the sample does
 
 
 class BudgetedGame:
-    """Prices follow from the coalitions alone, never from what a cache happens to hold. So a seed gives one answer.
+    """A game that says what coalitions would cost, and keeps count of what is left.
+
+    Prices follow from the coalitions alone, never from what a cache happens to hold. So a seed gives one answer.
 
     Where the ranker scores pairs, a coalition costs only the pairs that are new. Elsewhere it costs a whole list.
 
@@ -51,13 +56,14 @@ class BudgetedGame:
         """From a size that the budget can surely pay for, find about the largest that it can, and its coalitions."""
         coalitions = draw(size)
         best = size, coalitions
-        most = min(_MOST_OVERDRAW * size, LIMITS[SAMPLE_LIMIT] // coalitions.shape[1])
+        most = min(MOST_OVERDRAW * size, LIMITS[SAMPLE_LIMIT] // coalitions.shape[1])
         for _ in range(_SIZES_TRIED):
             share = max(self.prices(coalitions).sum(), 1) / self.left
             if share <= 1 and size > best[0]:
                 best = size, coalitions
-            size = min(int(size * ((1 + _SHARE_TO_SPEND) / 2 / share) ** _GROWTH), most)
-            if _SHARE_TO_SPEND <= share <= 1 or size <= best[0]:
+            growth = (_SHARE_AIMED_AT / share) ** _GROWTH_POWER
+            size = min(int(size * growth), most)
+            if _LEAST_SHARE_SPENT <= share <= 1 or size <= best[0]:
                 break
             coalitions = draw(size)
         return best
@@ -66,15 +72,19 @@ class BudgetedGame:
         """By background, coalition and document."""
         keys = self._keys(coalitions, self.pointwise)
         is_new = _first_seen(keys, self._known)
-        priced = keys if self.pointwise else self._keys(coalitions, self._priced_by_pair)
-        bought = priced[is_new if self.pointwise else _first_seen(priced, self._paid)]
+        if self.pointwise:
+            bought = keys[is_new]
+        else:
+            priced = self._keys(coalitions, self._priced_by_pair)
+            bought = priced[_first_seen(priced, self._paid)]
         self.left -= len(bought)
         self._paid = np.concatenate([self._paid, bought])
         if is_new.any():
             fresh = np.stack([self._ask(scorer, coalitions, is_new) for scorer in self._game.scorers])
             self._known = np.concatenate([self._known, keys[is_new]])
             self._known_scores = np.hstack([self._known_scores, fresh])
-        return self._known_scores[:, pd.Index(self._known).get_indexer(keys.ravel()).reshape(keys.shape)]
+        places = pd.Index(self._known).get_indexer(keys.ravel())
+        return self._known_scores[:, places.reshape(keys.shape)]
 
     def _ask(self, scorer: Scorer, coalitions: np.ndarray, is_new: np.ndarray) -> np.ndarray:
         instance = self._game.instance
@@ -90,15 +100,20 @@ class BudgetedGame:
     def _keys(self, coalitions: np.ndarray, by_pair: bool) -> np.ndarray:
         """By coalition and document, a 64-bit hash of the kept features that its score can depend on."""
         instance = self._game.instance
-        m = instance.n_features
-        starts, groups = instance.postings[:2] if by_pair else (np.arange(m + 1), np.zeros(m, np.int64))
+        if by_pair:
+            starts = instance.postings.starts
+            groups = instance.postings.documents
+        else:  # the whole list is one group
+            starts = np.arange(instance.n_features + 1)
+            groups = np.zeros(instance.n_features, np.int64)
         whole = np.zeros(instance.n_documents if by_pair else 1, np.uint64)
         np.add.at(whole, groups, np.repeat(self._feature_keys, np.diff(starts)))
         return _hashes(coalitions, starts, groups, self._feature_keys, whole) + self._document_keys
 
 
 def _first_seen(keys: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    return ~pd.Index(np.concatenate([seen, keys.ravel()])).duplicated()[len(seen) :].reshape(keys.shape)
+    is_repeat = pd.Index(np.concatenate([seen, keys.ravel()])).duplicated()
+    return ~is_repeat[len(seen) :].reshape(keys.shape)
 
 
 @njit(cache=True)

@@ -10,7 +10,14 @@ from rankshap.games.game import Game
 
 @dataclass
 class Estimate:
-    """Shapley values and their standard errors, by feature and payoff column."""
+    """What an estimator gives.
+
+    Attributes:
+        values: Shapley values, by feature and payoff column.
+        errors: their standard errors, in the same shape. NaN where they are not known.
+        estimator: the name of the one that ran, which `auto` chooses.
+        notes: what a reader of the explanation should know.
+    """
 
     values: np.ndarray
     errors: np.ndarray
@@ -22,7 +29,7 @@ Estimator = Callable[[Game, int, int], Estimate]  # the game, the budget and the
 
 
 class Moments:
-    """The running mean and spread of equally shaped replicates."""
+    """The running mean and variance of equally shaped replicates, by Welford's method."""
 
     def __init__(self) -> None:
         self.count = 0

@@ -11,8 +11,8 @@ from rankshap.games.build import variant
 from rankshap.games.game import Game
 from rankshap.rankers.scorers import Scorer
 
-_DRAWS = 8
-_WIDENING = 1.25  # Student's, for so few draws
+_DRAWS = 8  # each repeats the whole estimate, so they are few
+_WIDENING = 1.25  # about Student's t over the normal quantile, for so few draws
 
 
 class _Noisier(Scorer):
@@ -36,4 +36,5 @@ def with_noise_in_errors(game: Game, found: Estimate, run: Callable[[Game], Esti
     # Noise also smooths the game, which shrinks every value alike, so each takes a share of the mean shift too.
     variance = (squares + squares.mean(0)) / _DRAWS
     note = f"The ranker's scores vary by about {game.noise:.2g} from call to call. The errors include that."
-    return replace(found, errors=np.sqrt(found.errors**2 + _WIDENING**2 * variance), notes=(*found.notes, note))
+    errors = np.sqrt(found.errors**2 + _WIDENING**2 * variance)
+    return replace(found, errors=errors, notes=(*found.notes, note))

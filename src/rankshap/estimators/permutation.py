@@ -11,15 +11,20 @@ from rankshap.errors import InputError
 from rankshap.estimators.game import Estimate, Game, Moments
 from rankshap.rankers.scorers import PairScorer, Walker
 
+# These two bound memory, and the time between two chances to cancel.
 _STEPS_AT_ONCE = 1_000_000
 _LIST_CELLS_AT_ONCE = 250_000
+
 _SECONDS_FOR_A_RULE = 10  # at its stated speed: the clock plays no part
 _FEWEST_PAIRS_FOR_A_RULE = 32
-_REPLICATES = 24
-_BORROWED_PAIRS = 4
+_REPLICATES = 24  # chosen, not tuned: more give steadier errors, and fewer spread the arrival times better
+_FEWEST_TRUSTED_REPLICATES = 16
+_BORROWED_PAIRS = 4  # chosen for BM25: with four pairs of walks, unwidened 95% intervals held 55% of its true values
+_UPPER_QUANTILE = 0.975  # of a 95% interval
 
 
 def pairs_per_walk(game: Game) -> int:
+    """How many (query, document) pairs one walk scores."""
     instance = game.instance
     return len(instance.entry_terms) if game.scorer.by_pair else instance.n_features * instance.n_documents
 
@@ -71,24 +76,28 @@ def permutation(game: Game, budget: int, seed: int) -> Estimate:
 def pairs_within_the_rules_time(game: Game) -> int:
     """A stack's rule can be slower than its signals: a Python function takes a thousand times as long as fusion."""
     lists = _SECONDS_FOR_A_RULE * game.scorer.lists_per_second
-    return max(int(min(lists / (2 * game.instance.n_features), sys.maxsize)), _FEWEST_PAIRS_FOR_A_RULE)
+    pairs = min(lists / (2 * game.instance.n_features), sys.maxsize)  # infinite where there is no rule
+    return max(int(pairs), _FEWEST_PAIRS_FOR_A_RULE)
 
 
 def walks(game: Game, pairs: int, seed: int) -> Estimate:
+    """The mean over so many walks, each with its reverse."""
     instance = game.instance
     rng = np.random.default_rng(seed)
     moments = Moments()
     replicates, each = replicate_sizes(pairs, len(game.scorers))
     for scorer, empty in zip(game.scorers, game.empty_scores):
         for _ in range(replicates):
-            moments.add(mean_contributions(game, scorer, empty, antithetic_orders(instance.n_features, each, rng)))
+            orders = antithetic_orders(instance.n_features, each, rng)
+            moments.add(mean_contributions(game, scorer, empty, orders))
     few = f"The errors rest on only {moments.count} pairs of walks and are a rough guide."
-    notes = (few,) if moments.count < 16 else ()
+    notes = (few,) if moments.count < _FEWEST_TRUSTED_REPLICATES else ()
     return Estimate(moments.mean, _standard_errors(moments, moments.count * each), "permutation", notes)
 
 
 def _standard_errors(moments: Moments, pairs: int) -> np.ndarray:
     """Most terms act through rare jumps that a few walks miss, so each borrows a few pairs of the average variance."""
     variance = moments.variance + _BORROWED_PAIRS / pairs * moments.variance.mean(0)
-    widening = stdtrit(moments.count - 1, 0.975) / ndtri(0.975)  # so that 1.96 errors make Student's interval
+    # So that 1.96 errors make Student's interval.
+    widening = stdtrit(moments.count - 1, _UPPER_QUANTILE) / ndtri(_UPPER_QUANTILE)
     return widening * np.sqrt(variance / moments.count)

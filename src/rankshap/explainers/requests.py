@@ -7,6 +7,7 @@ from math import ceil, log2
 import numpy as np
 
 from rankshap.errors import InputError
+from rankshap.estimators.budgeted import MOST_OVERDRAW
 from rankshap.estimators.surrogate.design import pairs_per_query
 from rankshap.explainers.traits import ExplainerTraits
 from rankshap.features.analyzers import Analyzer, words
@@ -36,7 +37,6 @@ _ASSUMED_FIELDS = 10
 # Bounds on what the games and the estimators do. Tests hold them against real counts.
 _OPENING_REQUESTS = 3  # a server may reveal its protocol, a changed one is asked twice, and a stack ranks twice
 _PROBED_PAIRS = 16
-_COALITIONS_PER_UNIT_OF_BUDGET = 4
 _BATCHES_OF_WALKS = 48
 _BATCHES_OF_EXACT_VALUES = 4
 
@@ -237,9 +237,9 @@ def _of_pairs(endpoint: Endpoint, shape: _Shape, spending: _Spending) -> int:
 
     if spending.route == "permutation":
         return before + walking(budget)
-    sampled = min(_COALITIONS_PER_UNIT_OF_BUDGET * budget * per_list, pairs)  # since repeated pairs are free
+    sampled = min(MOST_OVERDRAW * budget * per_list, pairs)  # since repeated pairs are free
     if spending.route in ("kernel", "exact"):
-        calls = _COALITIONS_PER_UNIT_OF_BUDGET * parts * tries + 1
+        calls = MOST_OVERDRAW * parts * tries + 1
         return before + min(sampled, queries * calls + ceil(pairs / batch_size))
     if spending.route not in ("auto", "surrogate"):
         return before + sampled
