@@ -7,9 +7,11 @@ import numpy as np
 from numba import njit
 
 from rankshap import progress
+from rankshap.estimators.adam import Adam, adam_step, bias_correction
 from rankshap.estimators.surrogate.network import (
     FIRST_QUERY_ROW,
-    F,
+    ON_SECOND,
+    Float,
     Layout,
     Weights,
     loss_gradient,
@@ -21,23 +23,27 @@ _STEPS_AT_ONCE = 100  # between two chances to cancel
 
 # All of these were tuned on TinyBERT and DL 2019.
 _BATCH = 128
-_FEATURES_PER_BATCH = 600
-_EXAMPLES_PER_BATCH = 2000
-_MIDDLE_WIDTH = 64
+_FEATURES_PER_BATCH = 600  # each so many more features add one `_BATCH` to a batch...
+_EXAMPLES_PER_BATCH = 2000  # ...as long as there are so many examples for it
+_MIDDLE_WIDTH = 64  # of the layers. Few examples get half of it, and many get twice as much.
 _EXAMPLES_FOR_MIDDLE_WIDTH = 8000
 _EXAMPLES_PER_DOCUMENT_FOR_FULL_WIDTH = 2000
-_SEEN_PER_ROOT_EXAMPLE = 5000
+_SEEN_PER_ROOT_EXAMPLE = 5000  # a fit goes through this many examples, times the root of their number
 _FEWEST_STEPS = 500
 _LEARNING_RATE = 0.02
-_WIDEST_AT_FULL_RATE = 46
+_WIDEST_AT_FULL_RATE = 46  # past this width, the rate falls in proportion
 _WARM_UP_STEPS = 20
-_FALLING_SHARE = 2 / 3
-_MOST_COUNTED_DRAWS = 30
+_FALLING_SHARE = 2 / 3  # of the steps, over which the rate falls to 0
+_MOST_COUNTED_DRAWS = 30  # these three shape an example's importance
 _LENGTH_OFFSET = 3.0
 _LENGTH_POWER = -0.4
-_DECAY = {"terms": 0.4, "salience": 0.1, "rest": 0.1}  # a prior, so it fades as examples are added
-_MOMENT_MEMORY = 0.9
-_SCALE_MEMORY = 0.98
+_TERM_DECAY = 0.4  # weight decay is a prior, so it is divided by the number of examples
+_OTHER_DECAY = 0.1
+_INITIAL_TERM_SPREAD = 0.1
+_INITIAL_CONTEXT_SPREAD = 0.2
+_ADAM = Adam(mean_memory=0.9, square_memory=0.98, epsilon=1e-7, least_square=1e-24)
+
+_LEAST_GRADIENT = 1e-12  # keeps the running mean out of the slow denormal numbers
 
 
 class Examples(NamedTuple):
@@ -57,8 +63,8 @@ class _AdamState(NamedTuple):
     weights: np.ndarray
     gradient: np.ndarray
     decay: np.ndarray
-    moment: np.ndarray
-    scale: np.ndarray
+    mean: np.ndarray
+    square: np.ndarray
 
 
 def make_examples(
@@ -66,10 +72,16 @@ def make_examples(
 ) -> Examples:
     kept = masks.sum(1)
     entries = (np.repeat(instance.starts[documents], kept) + np.nonzero(masks)[1]).astype(np.int32)
-    # Short texts, and pairs that were drawn often, decide more of a Shapley value.
-    importance = np.sqrt(np.minimum(draws, _MOST_COUNTED_DRAWS)) * (kept + _LENGTH_OFFSET) ** _LENGTH_POWER
+    importance = _importance(kept, draws)
     starts = np.concatenate([[0], np.cumsum(kept)])
-    return Examples(documents, starts, entries, targets.astype(F), (importance / importance.mean()).astype(F))
+    return Examples(documents, starts, entries, targets.astype(Float), (importance / importance.mean()).astype(Float))
+
+
+def _importance(kept: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """Each example's weight in the loss. Short texts, and pairs that were drawn often, decide more of a value."""
+    for_draws = np.sqrt(np.minimum(draws, _MOST_COUNTED_DRAWS))
+    for_length = (kept + _LENGTH_OFFSET) ** _LENGTH_POWER
+    return for_draws * for_length
 
 
 def fit(
@@ -80,17 +92,14 @@ def fit(
     groups = np.arange(len(examples.targets)) if lists is None else lists
     count = len(groups) * group
     width = _width(count, instance.n_documents)
-    # A step updates every weight, so a large vocabulary needs larger batches to stay linear in time.
-    for_vocabulary = min(round(instance.n_features / _FEATURES_PER_BATCH), count // _EXAMPLES_PER_BATCH)
-    batch = _BATCH * max(1, width // _MIDDLE_WIDTH, for_vocabulary)
-    batch = max(batch // group, 1) * group
-    rates = _learning_rates(max(int(_SEEN_PER_ROOT_EXAMPLE * count**0.5 / batch), _FEWEST_STEPS), width)
+    batch = max(_batch_size(count, width, instance.n_features) // group, 1) * group
+    steps = max(int(_SEEN_PER_ROOT_EXAMPLE * count**0.5 / batch), _FEWEST_STEPS)
+    rates = _learning_rates(steps, width)
     flat, weights = _initial_weights(instance, width, rng)
     flat_gradient, gradient = new_weights(instance, width)
     flat_decay, decay = new_weights(instance, width)
-    flat_decay[:] = _DECAY["rest"] / count
-    decay.terms[:] = _DECAY["terms"] / count
-    decay.salience[:] = _DECAY["salience"] / count
+    flat_decay[:] = _OTHER_DECAY / count
+    decay.terms[:] = _TERM_DECAY / count
     state = _AdamState(flat, flat_gradient, flat_decay, np.zeros_like(flat), np.zeros_like(flat))
     queue = np.zeros(0, np.int64)
     for first in range(0, len(rates), _STEPS_AT_ONCE):
@@ -111,12 +120,18 @@ def _width(examples: int, documents: int) -> int:
     return _MIDDLE_WIDTH if examples < _EXAMPLES_PER_DOCUMENT_FOR_FULL_WIDTH * documents else 2 * _MIDDLE_WIDTH
 
 
+def _batch_size(examples: int, width: int, n_features: int) -> int:
+    """A step updates every weight, so a large vocabulary needs larger batches to stay linear in time."""
+    for_vocabulary = min(round(n_features / _FEATURES_PER_BATCH), examples // _EXAMPLES_PER_BATCH)
+    return _BATCH * max(1, width // _MIDDLE_WIDTH, for_vocabulary)
+
+
 def _learning_rates(steps: int, width: int) -> np.ndarray:
-    """They warm up, hold, and fall to 0. Adam's correction for its cold start is folded in."""
+    """They warm up, hold, and fall to 0."""
     step = np.arange(1, steps + 1)
     schedule = np.minimum(step / _WARM_UP_STEPS, (1 - step / steps) / _FALLING_SHARE).clip(max=1)
-    cold_start = (1 - _SCALE_MEMORY**step) ** 0.5 / (1 - _MOMENT_MEMORY**step)
-    return (_LEARNING_RATE * min(1, _WIDEST_AT_FULL_RATE / width) * schedule * cold_start).astype(F)
+    peak = _LEARNING_RATE * min(1, _WIDEST_AT_FULL_RATE / width)
+    return (peak * schedule * bias_correction(_ADAM, step)).astype(Float)
 
 
 @njit(cache=True, nogil=True)
@@ -135,29 +150,27 @@ def _train(
         loss_gradient(
             weights, gradient, layout, documents, starts, entries, targets, importance, list_size, batches[step]
         )
-        _adam(state.weights, state.gradient, state.decay, state.moment, state.scale, rates[step])
+        _update(state.weights, state.gradient, state.decay, state.mean, state.square, rates[step])
 
 
 def _initial_weights(instance: Instance, width: int, rng: np.random.Generator) -> tuple[np.ndarray, Weights]:
     flat, weights = new_weights(instance, width)
     context = weights.side[: FIRST_QUERY_ROW + 2 * instance.shared]
-    for part, spread in [
-        (weights.terms, 0.1),
-        (context, 0.2),
-        (weights.hidden, width**-0.5),
-        (weights.head[1], width**-0.5),
-    ]:
-        part[:] = rng.normal(0, spread, part.shape)
+    weights.terms[:] = rng.normal(0, _INITIAL_TERM_SPREAD, weights.terms.shape)
+    context[:] = rng.normal(0, _INITIAL_CONTEXT_SPREAD, context.shape)
+    layer_spread = width**-0.5  # LeCun's, which keeps a layer's outputs as large as its inputs
+    weights.hidden[:] = rng.normal(0, layer_spread, weights.hidden.shape)
+    weights.head[ON_SECOND] = rng.normal(0, layer_spread, width)
     return flat, weights
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _adam(
-    weights: np.ndarray, gradient: np.ndarray, decay: np.ndarray, moment: np.ndarray, scale: np.ndarray, rate: F
+def _update(
+    weights: np.ndarray, gradient: np.ndarray, decay: np.ndarray, mean: np.ndarray, square: np.ndarray, rate: Float
 ) -> None:
-    for i in range(len(weights)):
-        slope = gradient[i] + decay[i] * weights[i] + F(1e-12)  # the constant keeps slow denormal numbers away
-        gradient[i] = 0
-        moment[i] = F(_MOMENT_MEMORY) * moment[i] + F(1 - _MOMENT_MEMORY) * slope
-        scale[i] = F(_SCALE_MEMORY) * scale[i] + F(1 - _SCALE_MEMORY) * slope * slope + F(1e-24)
-        weights[i] -= rate * moment[i] / (np.sqrt(scale[i]) + F(1e-7))
+    """Step every weight, and clear its gradient for the next batch."""
+    for at in range(len(weights)):
+        slope = gradient[at] + decay[at] * weights[at] + Float(_LEAST_GRADIENT)
+        gradient[at] = 0
+        change, mean[at], square[at] = adam_step(_ADAM, slope, mean[at], square[at], rate)
+        weights[at] -= change
