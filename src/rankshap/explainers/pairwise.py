@@ -19,7 +19,7 @@ class _Two(PairScorer):
         self._width = width
         self.caches = whole.caches
         self.pairs_per_request = whole.pairs_per_request
-        self.fullness = whole.fullness
+        self.training_lengths = whole.training_lengths
 
     def score(self, documents: np.ndarray, masks: np.ndarray, for_training: bool = False) -> np.ndarray:
         widened = np.pad(masks, ((0, 0), (0, self._width - masks.shape[1])))

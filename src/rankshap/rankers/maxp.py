@@ -80,7 +80,7 @@ class MaxP(PairRanker):
 class _BestPassage(PairScorer):
     def __init__(self, passages: PairScorer, counts: np.ndarray) -> None:
         self.pairs_per_request = passages.pairs_per_request
-        self.fullness = passages.fullness
+        self.training_lengths = passages.training_lengths
         self._passages = passages
         self._counts = counts
         self._firsts = np.cumsum(counts) - counts

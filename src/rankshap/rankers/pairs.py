@@ -12,7 +12,7 @@ from rankshap.features.documents import Document
 from rankshap.features.instance import Instance
 from rankshap.features.masking import MaskableTexts, Pieces
 from rankshap.rankers.base import Pair, Ranker, Traits, checked_scores
-from rankshap.rankers.scorers import PairScorer, Scorer, batches
+from rankshap.rankers.scorers import PairLengths, PairScorer, Scorer, batches
 from rankshap.rankers.store.database import StoredScores
 from rankshap.rankers.store.instances import stored_scores_of
 from rankshap.storage import digest
@@ -26,7 +26,7 @@ class PairRanker(Ranker):
     traits = Traits(pointwise=True)
     stores = False  # whether its scorers keep masked pairs' scores on disk
     pairs_per_request: int | None = None  # as `PairScorer` states it
-    fullness = 1.0  # likewise
+    training_lengths = PairLengths.SHORT  # likewise
     requests_for_cutting = 0  # of the list that it is bound to, stored ones included
 
     @abstractmethod
@@ -69,7 +69,7 @@ class CachingScorer(PairScorer):
         self.ranker = ranker
         self.cost = ranker.traits.cost
         self.pairs_per_request = ranker.pairs_per_request
-        self.fullness = ranker.fullness
+        self.training_lengths = ranker.training_lengths
         self.requests_for_cutting = ranker.requests_for_cutting
         self._query = MaskableTexts([query])
         self._documents = MaskableTexts(documents)

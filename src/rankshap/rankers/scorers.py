@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 from typing import Protocol
 
 import numpy as np
@@ -17,6 +17,14 @@ class Cost(IntEnum):
     COMPUTED = 0  # compiled code: millions of pairs a second
     CHEAP = 1  # so fast that real walks beat fitting a surrogate
     COSTLY = 2
+
+
+class PairLengths(Enum):
+    """How long the masked pairs should be that a surrogate of this ranker learns from."""
+
+    SHORT = auto()  # a term moves a short text most, and a short text is cheap
+    LONGER = auto()  # for a bi-encoder, whose surrogate is less accurate with short ones
+    ANY = auto()  # for a service, where a long pair costs no more than a short one
 
 
 class Walker(Protocol):
@@ -90,7 +98,7 @@ class PairScorer(Scorer):
     """A document's score depends on its own masked pair alone, which the fast estimators rely on."""
 
     pairs_per_request: int | None = None  # set where a paid request holds one query and at most so many documents
-    fullness = 1.0  # how many times the usual share of their terms a surrogate's pairs should keep
+    training_lengths = PairLengths.SHORT
 
     @abstractmethod
     def score(self, documents: np.ndarray, masks: np.ndarray, for_training: bool = False) -> np.ndarray:

@@ -6,7 +6,7 @@ from rankshap.estimators.surrogate.of_lists import surrogate_of_lists
 from rankshap.estimators.surrogate.of_pairs import surrogate_of_pairs
 from rankshap.games.budget import SMALLEST_CALIBRATED_BUDGET
 
-_SMALLEST_BUDGET = 3
+_SMALLEST_BUDGET = 3  # the empty and the full coalition, and one to learn from
 _SMALLEST_CALIBRATED_FOR_LISTS = 100
 
 
@@ -17,9 +17,12 @@ def surrogate(game: Game, budget: int, seed: int) -> Estimate:
         )
     if budget < _SMALLEST_BUDGET:
         raise InputError(f"the budget must leave at least {_SMALLEST_BUDGET} coalitions to score, not {budget}")
-    route = surrogate_of_pairs if game.scorer.by_pair else surrogate_of_lists
-    found = route(game, budget, seed)
-    smallest = SMALLEST_CALIBRATED_BUDGET if route is surrogate_of_pairs else _SMALLEST_CALIBRATED_FOR_LISTS
+    if game.scorer.by_pair:
+        found = surrogate_of_pairs(game, budget, seed)
+        smallest = SMALLEST_CALIBRATED_BUDGET
+    else:
+        found = surrogate_of_lists(game, budget, seed)
+        smallest = _SMALLEST_CALIBRATED_FOR_LISTS
     if budget + game.probing_coalitions < smallest:
         found.notes = (f"Below a budget of {smallest}, the errors are a rough guide only.",)
     return found

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from rankshap.estimators.game import Game
-from rankshap.estimators.surrogate.design import pairs_per_query, training_pairs, with_few_queries
+from rankshap.estimators.surrogate.design import TrainingPairs, pairs_per_query, training_pairs, with_few_queries
 from rankshap.estimators.surrogate.network import Layout, Weights, make_layout, predict_walks
 from rankshap.estimators.surrogate.quantiles import QuantileTransform
 from rankshap.estimators.surrogate.training import fit, make_examples
@@ -15,6 +15,7 @@ from rankshap.features.instance import Instance
 from rankshap.rankers.pairs import CachingScorer
 from rankshap.rankers.scorers import PairScorer
 
+# In terms. Where the empty pairs' scores differ, masking leaves some text, and any length above 0 lets that show.
 _FIXED_TEXT_LENGTH = 3.0
 
 
@@ -23,25 +24,19 @@ class TrainingSet:
 
     def __init__(self, game: Game, scorer: PairScorer, count: int, seed: int) -> None:
         instance = game.instance
-        is_whole_ranker = scorer is game.scorer
-        ends = np.repeat([[False], [True]], instance.n_features, axis=1)
-        if is_whole_ranker:
+        ends = instance.end_coalitions()
+        if scorer is game.scorer:
             empty = game.empty_scores[0]
             unmasked = game.payoff.unmasked
-        else:
+        else:  # one signal of a stack
             empty, unmasked = scorer.score_coalitions(instance, ends)
-        by_request = bool(scorer.pairs_per_request)
-        drawn = training_pairs(instance, game.payoff.gains, count + game.later_calls, seed, by_request, scorer.fullness)
-        documents, masks, draws = (part[:count] for part in drawn)
-        if scorer.pairs_per_request:
-            spent = scorer.requests_for_cutting if isinstance(scorer, CachingScorer) else 0
-            size = pairs_per_query(count, instance.shared, scorer.pairs_per_request, spent)
-            documents, masks, draws = with_few_queries(instance, documents, masks, draws, size, seed)
+        documents, masks, draws = _drawn_pairs(game, scorer, count, seed)
         training_scores = scorer.score(documents, masks, for_training=True)
         scores = np.concatenate([training_scores, empty, unmasked])
         is_single = masks.sum(1) == 1
+        single_entries = instance.starts[documents[is_single]] + masks[is_single].argmax(1)
         self.singles = np.full(len(instance.entry_terms), np.nan)
-        self.singles[instance.starts[documents[is_single]] + masks[is_single].argmax(1)] = training_scores[is_single]
+        self.singles[single_entries] = training_scores[is_single]
         end_documents, end_masks = instance.coalition_masks(ends)
         self.instance = instance
         self.transform = QuantileTransform(scores)
@@ -60,8 +55,21 @@ class TrainingSet:
         return Surrogate(weights, self.layout, self.unmasked, self.transform.to_scores, self.singles)
 
 
+def _drawn_pairs(game: Game, scorer: PairScorer, count: int, seed: int) -> TrainingPairs:
+    instance = game.instance
+    drawn = training_pairs(instance, game.payoff.gains, count + game.later_calls, seed, scorer.training_lengths)
+    pairs = drawn.first(count)
+    if not scorer.pairs_per_request:
+        return pairs
+    spent = scorer.requests_for_cutting if isinstance(scorer, CachingScorer) else 0
+    group_size = pairs_per_query(count, instance.shared, scorer.pairs_per_request, spent)
+    return with_few_queries(instance, *pairs, group_size, seed)
+
+
 @dataclass
 class Surrogate:
+    """One fitted network, which takes the ranker's place on walks."""
+
     weights: Weights
     layout: Layout
     unmasked: np.ndarray
@@ -73,6 +81,7 @@ class Surrogate:
         if self.singles is not None:
             _begin_on(self.singles, len(self.unmasked), steps, orders, *instance.postings)
         _end_on(self.unmasked, steps, orders, *instance.postings)
+        # A duplicate takes its original's steps, so that rounding cannot break their tie.
         originals = self.layout.document_rows - self.layout.document_rows[0]
         shifts = (instance.starts[originals] - instance.starts[:-1])[instance.entry_documents]
         return np.ascontiguousarray(steps[:, np.arange(len(shifts)) + shifts]) if shifts.any() else steps
@@ -85,8 +94,11 @@ def layout_for(instance: Instance, empty: np.ndarray, unmasked: np.ndarray) -> L
 def _originals(instance: Instance, unmasked: np.ndarray) -> np.ndarray:
     """For each document, the first one with the same terms and score. Such documents must tie."""
     first: dict[tuple[bytes, float], int] = {}
-    keys = ((instance.terms_of(d).tobytes(), unmasked[d]) for d in range(instance.n_documents))
-    return np.array([first.setdefault(key, d) for d, key in enumerate(keys)])
+    originals = []
+    for document, score in enumerate(unmasked):
+        key = (instance.terms_of(document).tobytes(), score)
+        originals.append(first.setdefault(key, document))
+    return np.array(originals)
 
 
 @njit(cache=True, nogil=True)
@@ -125,6 +137,6 @@ def _end_on(
         for term in orders[walk]:
             for posting in range(posting_starts[term], posting_starts[term + 1]):
                 last[posting_documents[posting]] = posting_entries[posting]
-        for d in range(len(unmasked)):
-            if last[d] >= 0:
-                steps[walk, last[d]] = unmasked[d]
+        for document in range(len(unmasked)):
+            if last[document] >= 0:
+                steps[walk, last[document]] = unmasked[document]

@@ -10,17 +10,17 @@ from rankshap.estimators.surrogate.design import TERMS_IN_A_PASSAGE
 from rankshap.estimators.surrogate.ensemble import MEMBERS, each_member, pairs_of_walks
 from rankshap.estimators.surrogate.fitted import TrainingSet
 from rankshap.features.instance import Instance
-from rankshap.games.budget import LARGEST_TRAINING_BUDGET, SURROGATE_BUDGET
+from rankshap.games.budget import LARGEST_TRAINING_BUDGET, SURROGATE_BUDGET, USUAL_DOCUMENTS
 from rankshap.rankers.scorers import Cost, PairScorer, Scorer, Walker
 from rankshap.rankers.stacks.scorer import StackScorer
 
-_FEWEST_CORRECTING_PAIRS = 16
-# Tuned on TinyBERT: the power of the length on TIME's articles, and the rest on DL 2019.
-_SPREADS = 1.3
+_FEWEST_CORRECTING_PAIRS = 16  # of walks: with fewer, their own errors are only a rough guide
+
+# For `_calibration`. Tuned on TinyBERT: the power of the length on TIME's articles, and the rest on DL 2019.
+_SPREADS = 1.3  # the error over the members' spread, for ten passages at the default budget
 _SPREADS_RANGE = (1.15, 2.4)
 _BUDGET_POWER = 0.25
 _LENGTH_POWER = 0.25
-_USUAL_DOCUMENTS = 10
 _DOCUMENTS_RANGE = (4, 100)
 _DOCUMENTS_POWER = -0.27
 
@@ -38,7 +38,8 @@ def surrogate_of_pairs(game: Game, budget: int, seed: int) -> Estimate:
 
     def member(number: int, rng: np.random.Generator) -> tuple[Walker, np.ndarray]:
         surrogate = fit(rng)
-        return surrogate, mean_contributions(game, surrogate, empty, antithetic_orders(instance.n_features, pairs, rng))
+        orders = antithetic_orders(instance.n_features, pairs, rng)
+        return surrogate, mean_contributions(game, surrogate, empty, orders)
 
     members = each_member(member, seed)
     spread = Moments()
@@ -58,11 +59,11 @@ def _fitter(game: Game, scorer: Scorer, count: int, seed: int) -> Fit:
         return TrainingSet(game, scorer, count, seed).fit
     assert isinstance(scorer, StackScorer)
     is_all_computed = all(part.cost is Cost.COMPUTED for part in game.scorer.metered())
-    fits = {
-        name: _fitter(game, part, count, seed)
-        for name in scorer.deciding
-        if (part := scorer.parts[name]).cost > Cost.COMPUTED or (is_all_computed and part.calls)
-    }
+    fits = {}
+    for name in scorer.deciding:
+        part = scorer.parts[name]
+        if part.cost > Cost.COMPUTED or (is_all_computed and part.calls):
+            fits[name] = _fitter(game, part, count, seed)
     return lambda rng: scorer.with_walkers({name: fit(rng) for name, fit in fits.items()})
 
 
@@ -72,7 +73,7 @@ def _calibration(budget: int, instance: Instance) -> float:
     # In a long document each term is seen too seldom, and there the members all fall back on the same guess.
     for_length = max(instance.sizes.mean() / TERMS_IN_A_PASSAGE, 1) ** _LENGTH_POWER
     # A long list's values are sums over many documents, whose errors partly cancel.
-    for_documents = (np.clip(instance.n_documents, *_DOCUMENTS_RANGE) / _USUAL_DOCUMENTS) ** _DOCUMENTS_POWER
+    for_documents = (np.clip(instance.n_documents, *_DOCUMENTS_RANGE) / USUAL_DOCUMENTS) ** _DOCUMENTS_POWER
     return float(for_budget * for_length * for_documents)
 
 
@@ -88,7 +89,9 @@ def _corrected(game: Game, surrogates: list[Walker], fitted: Estimate, pairs: in
         gaps.add(mean_contributions(game, game.scorer, empty, orders) - predicted)
     noise = gaps.variance / replicates
     columns = game.payoff.document_columns
-    bias = max(np.sum(fitted.errors[:, columns] ** 2), np.sum(gaps.mean[:, columns] ** 2 - noise[:, columns]))
+    stated_bias = np.sum(fitted.errors[:, columns] ** 2)  # squared, as the next is
+    seen_bias = np.sum(gaps.mean[:, columns] ** 2 - noise[:, columns])
+    bias = max(stated_bias, seen_bias)
     weight = bias / (bias + noise[:, columns].sum()) if bias else 0.0
     errors = np.sqrt(((1 - weight) * fitted.errors) ** 2 + weight**2 * noise)
     return Estimate(fitted.values + weight * gaps.mean, errors, "surrogate")

@@ -3,15 +3,14 @@
 import numpy as np
 from scipy.special import ndtri
 
-_KNOTS = 256
-_CELLS = 1 << 14
+_KNOTS = 256  # few, so that float noise that swaps two neighbours moves no target by a whole rank
+_CELLS = 1 << 14  # of the table that turns a prediction back into a score, which is quicker than interpolating
 
 
 class QuantileTransform:
     def __init__(self, scores: np.ndarray) -> None:
         values, counts = np.unique(scores, return_counts=True)
         quantiles = ndtri((np.cumsum(counts) - counts / 2) / len(scores))
-        # Few knots, so that float noise that swaps two neighbours moves no target by a whole rank.
         knots = np.unique(np.searchsorted(quantiles, np.linspace(quantiles[0], quantiles[-1], _KNOTS)))
         knots = np.union1d(knots, np.flatnonzero(counts > len(scores) / _KNOTS))
         self._values = values[knots]

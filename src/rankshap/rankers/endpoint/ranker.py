@@ -23,7 +23,7 @@ from rankshap.rankers.endpoint.service import Cap, Service
 from rankshap.rankers.endpoint.session import Session, sendable
 from rankshap.rankers.maxp import MaxP
 from rankshap.rankers.probing import OpaqueRanker
-from rankshap.rankers.scorers import Scorer
+from rankshap.rankers.scorers import PairLengths, Scorer
 from rankshap.rankers.stacks.stack import Stack
 from rankshap.registry import choose
 from rankshap.storage import digest
@@ -55,6 +55,7 @@ class Endpoint(OpaqueRanker):
     """
 
     traits = Traits(paid=True)
+    training_lengths = PairLengths.ANY
 
     def __init__(
         self,

@@ -14,8 +14,6 @@ from dataclasses import replace
 from rankshap.rankers.base import Traits
 
 TRAITS = Traits(pointwise=True, neural=True)
-# With a cross-encoder's short pairs, all-MiniLM-L6's error on DL 2020 was a fifth larger.
-BI_ENCODER_FULLNESS = 1.6
 CLASSIFIER_TRAITS = replace(TRAITS, gradients=True)
 # A model that is given by its name alone is most often a classifier.
 TRAITS_BY_MODULE = {"cross_encoder": CLASSIFIER_TRAITS, "named": CLASSIFIER_TRAITS}

@@ -8,11 +8,12 @@ import numpy as np
 
 from rankshap.features.masking import Pieces
 from rankshap.rankers.base import Pair
-from rankshap.rankers.neural import BI_ENCODER_FULLNESS, hub
+from rankshap.rankers.neural import hub
 from rankshap.rankers.neural.base import NeuralRanker, opened
 from rankshap.rankers.neural.cutting import ReadPartsScorer, cut_as_read
 from rankshap.rankers.neural.engine import Loader
 from rankshap.rankers.pairs import CachingScorer, PairRanker
+from rankshap.rankers.scorers import PairLengths
 
 if TYPE_CHECKING:
     import torch
@@ -37,7 +38,7 @@ SIMILARITIES = {"cosine": _cosine, "dot": _dot}
 class DenseEncoder(NeuralRanker[Sides]):
     """One network embeds both sides, and each distinct text once."""
 
-    fullness = BI_ENCODER_FULLNESS
+    training_lengths = PairLengths.LONGER
 
     def encode(self, pairs: list[Pair]) -> list[Sides]:
         queries = self._packed([query for query, _ in pairs], self.facts.prefixes[0])

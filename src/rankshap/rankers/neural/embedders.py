@@ -10,13 +10,14 @@ import regex
 
 from rankshap.errors import InputError, RankerError
 from rankshap.rankers.base import Alternative, Pair
-from rankshap.rankers.neural import BI_ENCODER_FULLNESS, hub
+from rankshap.rankers.neural import hub
 from rankshap.rankers.neural.bi_encoder import SIMILARITIES
 from rankshap.rankers.neural.facts import Loaded, facts_of
 from rankshap.rankers.neural.library import SentenceTransformersRanker, reading_more, reads_plain_text
 from rankshap.rankers.neural.loading import load_with_library, torch
 from rankshap.rankers.neural.networks import EmbeddingNetwork
 from rankshap.rankers.neural.private import private_copy, ready
+from rankshap.rankers.scorers import PairLengths
 
 # The prompts that `encode_query` and `encode_document` look for, in their order.
 _PROMPT_NAMES = {"query": ("query",), "document": ("document", "passage", "corpus")}
@@ -28,7 +29,7 @@ _E5_PREFIXES = {"query": "query: ", "document": "passage: "}
 class LibraryBiEncoder(SentenceTransformersRanker):
     """Scores as `encode_query`, `encode_document` and `similarity_pairwise` do. Prefixes replace the model's own."""
 
-    fullness = BI_ENCODER_FULLNESS
+    training_lengths = PairLengths.LONGER
 
     def __init__(
         self,
