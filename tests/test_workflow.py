@@ -145,7 +145,7 @@ def test_verify_reruns_a_part_of_a_published_run(finished, cli, monkeypatch):
 def test_the_manuals_new_explainer_and_metric_stand_beside_published_rows(finished, tmp_path):
     """As docs/extending.md has it, in a folder that holds nothing of the earlier run but its published copy."""
     shutil.copytree(finished[0] / DATA, tmp_path / DATA)
-    shutil.copytree(finished[0] / "results/published/t", published := tmp_path / "results/published/laptop")
+    shutil.copytree(finished[0] / "results/published/t", published := tmp_path / "results/published/paper-claims")
     shutil.copytree(ROOT / "docs" / "examples", tmp_path, dirs_exist_ok=True)
     done = command("benchmark", "--configfile", "beside.yaml", cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -1,5 +1,5 @@
 name: next-paper
-beside: results/published/laptop
+beside: results/published/paper-claims
 explainers:
   - {name: leave-one-out, type: "mine:leave_one_out", label: Leave one out}
 metrics: ["mine:sparsity"]
