@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rankshap.errors import InputError, OverBudget, Unsupported
 from rankshap.estimators import can_be_refined
@@ -31,10 +32,13 @@ EXPLAINERS = {
     "order-fit": f"{__name__}.controls:order_fit",
 }
 _EARLY_SHARES = (64, 8, 3)  # each early estimate has one in so many of the calls
-Method = str | Callable[..., Any]
+
+# It takes a `Game`, `Settings` and its own options. A plug-in may return one bare value for each feature.
+Explainer = Callable[..., Attribution | ArrayLike]
+Method = str | Explainer
 
 
-def find_method(method: Method) -> Callable[..., Any]:
+def find_method(method: Method) -> Explainer:
     return resolve("explainer", method, EXPLAINERS) if isinstance(method, str) else method
 
 
@@ -42,7 +46,7 @@ def is_control(name: str) -> bool:
     return name in EXPLAINERS and traits_of(find_method(name)).control
 
 
-def find_explainer(method: Method, options: Mapping[str, Any]) -> Callable[..., Any]:
+def find_explainer(method: Method, options: Mapping[str, object]) -> Explainer:
     explainer = find_method(method)
     check_options(f"explainer '{getattr(method, '__name__', method)}'", explainer, options, given=2)
     return explainer
@@ -57,7 +61,9 @@ def budget_for(game: Game, method: Method, settings: Settings) -> int:
 def early_budgets(game: Game, method: Method, settings: Settings) -> list[int]:
     """Those of the estimates that can be taken on the way to this one, from the first of its own ranker calls."""
     takes_estimator = traits_of(find_method(method)).estimates and settings.tolerance is None
-    if not (takes_estimator and has_an_order(game)) or game.cheap or (game.ranker and game.ranker.traits.paid):
+    if not takes_estimator or not has_an_order(game) or game.cheap:
+        return []
+    if game.ranker and game.ranker.traits.paid:
         return []
     with held_to(game, settings.budget) as left:
         if not can_be_refined(game, settings.estimator, left):
@@ -66,8 +72,19 @@ def early_budgets(game: Game, method: Method, settings: Settings) -> list[int]:
     return [budget for budget in budgets if budget >= SMALLEST_CALIBRATED_BUDGET]
 
 
-def attribute(game: Game, method: Method, settings: Settings, **options: Any) -> Attribution:
-    """Run an explainer, held to its budget."""
+def attribute(game: Game, method: Method, settings: Settings, **options: object) -> Attribution:
+    """Run an explainer, held to its budget.
+
+    Args:
+        game: the list and its ranker.
+        method: a name in `EXPLAINERS`, an import path, or the function itself.
+        settings: the budget, the seed and the estimator.
+        **options: the method's own.
+
+    Raises:
+        OverBudget: if the explainer asks for more than the budget.
+        Unsupported: if it does not suit this ranker or this kind of feature.
+    """
     explainer = find_explainer(method, options)
     instance = game.instance
     name = getattr(method, "__name__", method)

@@ -29,12 +29,20 @@ LABELS: dict[str, Callable[[np.ndarray, int, np.ndarray], np.ndarray]] = {
 
 @states(ExplainerTraits(design="kernel"))
 def exs(game: Game, settings: Settings, label: str = "rank") -> Attribution:
+    """A ridge regression for each document. The list's values are their mean.
+
+    Args:
+        game: the list and its ranker.
+        settings: the budget and the seed.
+        label: what is regressed: the masked document's "rank", whether it stays in the "top-k", or its "score".
+    """
     instance = game.instance
     label_of = choose("EXS label", label, LABELS)
     sample, scores, _ = scored_sample(game, settings.budget, settings.seed)
     # The sample's second half holds the first's complements. So the intercept drops out, and half the rows suffice.
     half = len(sample.weights) // 2
-    root = np.sqrt(sample.weights[:half] * 4 * half).astype(np.float32)
+    # The weights add up to the number of coalitions, as LIME's penalty expects, and each row stands for two.
+    root = np.sqrt(sample.weights[:half] * 2 * len(sample.weights)).astype(np.float32)
     centred = (np.ascontiguousarray(sample.coalitions[:half].T) - np.float32(0.5)) * root
     by_document = np.zeros((instance.n_features, instance.n_documents))
     intercepts = np.zeros(instance.n_documents)
@@ -43,8 +51,7 @@ def exs(game: Game, settings: Settings, label: str = "rank") -> Attribution:
         labels = label_of(scores[:, :, document], document, game.payoff.unmasked).mean(0)
         design = centred[terms]
         gram = design @ design.T + _RIDGE * np.eye(len(terms))
-        by_document[terms, document] = np.linalg.solve(
-            gram, design @ (root * (labels[:half] - labels[half:]) / 2).astype(np.float32)
-        )
+        target = (root * (labels[:half] - labels[half:]) / 2).astype(np.float32)
+        by_document[terms, document] = np.linalg.solve(gram, design @ target)
         intercepts[document] = sample.weights @ labels - by_document[terms, document].sum() / 2
     return Attribution(by_document.mean(1), by_document=by_document, intercepts=intercepts)

@@ -7,13 +7,14 @@ import numpy as np
 
 from rankshap.measures.grem import GREM
 
-SINKHORN_STEPS = 10
-APPROX_SHARPNESS = 10.0
+SINKHORN_STEPS = 10  # each costs two products forwards and two backwards
+APPROX_SHARPNESS = 10.0  # of the sigmoid that stands for "is ranked above"
 LISTNET_SCALE = 4.0  # the softmax of [0, 1] alone would be nearly flat
+_LOWEST_LOGIT = -30  # below the largest. No weight is then 0, by which Sinkhorn scaling would divide.
 
 
 def _softmax(logits: np.ndarray) -> np.ndarray:
-    weights = np.exp(np.maximum(logits - logits.max(-1, keepdims=True), -30))
+    weights = np.exp(np.maximum(logits - logits.max(-1, keepdims=True), _LOWEST_LOGIT))
     return weights / weights.sum(-1, keepdims=True)
 
 
@@ -28,7 +29,8 @@ def _gaps(scores: np.ndarray) -> np.ndarray:
 def _gains_and_discounts(relevance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     gains = np.exp2(relevance) - 1
     discounts = GREM().discounts(relevance.shape[1]).astype(relevance.dtype)
-    return gains / (np.sort(gains)[:, ::-1] @ discounts)[:, None], discounts
+    ideal = np.sort(gains)[:, ::-1] @ discounts
+    return gains / ideal[:, None], discounts
 
 
 def listnet(predicted: np.ndarray, relevance: np.ndarray) -> np.ndarray:
@@ -38,9 +40,11 @@ def listnet(predicted: np.ndarray, relevance: np.ndarray) -> np.ndarray:
 
 def ranknet(predicted: np.ndarray, relevance: np.ndarray) -> np.ndarray:
     """Mean logistic loss over the pairs; a pair that the ranker ties has no loss."""
-    k = predicted.shape[1]
+    n_documents = predicted.shape[1]
     preferred = np.sign(_gaps(relevance))
-    return -(preferred * _sigmoid(-preferred * _gaps(predicted))).sum(2) / (k * (k - 1) / 2)
+    n_pairs = n_documents * (n_documents - 1) / 2
+    by_gap = preferred * _sigmoid(-preferred * _gaps(predicted))
+    return -by_gap.sum(2) / n_pairs
 
 
 def approx_ranks(predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -52,7 +56,9 @@ def approx_ranks(predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def approx_ndcg(predicted: np.ndarray, relevance: np.ndarray) -> np.ndarray:
     """Minus NDCG, on approximate ranks."""
     ranks, beaten = approx_ranks(predicted)
-    by_rank = _gains_and_discounts(relevance)[0] / (np.log2(1 + ranks) ** 2 * (1 + ranks) * np.float32(np.log(2)))
+    gains, _ = _gains_and_discounts(relevance)
+    # The derivative of minus gain / log2(1 + rank).
+    by_rank = gains / (np.log2(1 + ranks) ** 2 * (1 + ranks) * np.float32(np.log(2)))
     slopes = APPROX_SHARPNESS * beaten * (1 - beaten)
     return (slopes @ by_rank[:, :, None])[:, :, 0] - by_rank * slopes.sum(2)
 
@@ -60,9 +66,10 @@ def approx_ndcg(predicted: np.ndarray, relevance: np.ndarray) -> np.ndarray:
 def neural_ndcg(predicted: np.ndarray, relevance: np.ndarray) -> np.ndarray:
     """Minus NDCG under NeuralSort's soft permutation, made doubly stochastic by Sinkhorn scaling."""
     gains, discounts = _gains_and_discounts(relevance)
-    k = predicted.shape[1]
+    n_documents = predicted.shape[1]
     gaps = _gaps(predicted)
-    pull = np.arange(k - 1, -k, -2, dtype=predicted.dtype)
+    # NeuralSort (Grover et al. 2019): by list, position and document, how far the document stands at that position.
+    pull = np.arange(n_documents - 1, -n_documents, -2, dtype=predicted.dtype)
     soft = _softmax(pull[:, None] * predicted[:, None, :] - np.abs(gaps).sum(2)[:, None, :])
 
     def times(vectors: np.ndarray) -> np.ndarray:

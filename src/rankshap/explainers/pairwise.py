@@ -12,7 +12,7 @@ from rankshap.measures.payoff import GREM_COLUMN, Payoff
 from rankshap.rankers.scorers import PairScorer
 
 
-class _Two(PairScorer):
+class _TwoDocuments(PairScorer):
     def __init__(self, whole: PairScorer, documents: np.ndarray, width: int) -> None:
         self._whole = whole
         self._documents = documents
@@ -53,15 +53,14 @@ def _of_two(whole: Game, scorers: list[PairScorer], pair: np.ndarray) -> Game:
     instance = Instance(terms, ["first", "second"], source.shared, pair_terms, source.values[pair][:, held])
     instance.unit = source.unit
     payoff = Payoff(whole.payoff.unmasked[pair], gains=np.array([1.0, -1.0]), discounts=np.array([1.0, 0.0]))
-    return variant(whole, instance, [_Two(scorer, pair, source.width) for scorer in scorers], payoff)
+    return variant(whole, instance, [_TwoDocuments(scorer, pair, source.width) for scorer in scorers], payoff)
 
 
 def _of_all(whole: Game, pair: np.ndarray) -> Game:
     """In a stack or under a list ranker, the other documents' words can swap these two."""
     gains = np.zeros(whole.instance.n_documents)
     gains[pair] = 1, -1  # so that a surrogate spends most of its calls on them
-    game = variant(
-        whole, whole.instance, whole.scorers, Payoff(whole.payoff.unmasked, gains, whole.payoff.discounts, pair)
-    )
+    payoff = Payoff(whole.payoff.unmasked, gains, whole.payoff.discounts, pair)
+    game = variant(whole, whole.instance, whole.scorers, payoff)
     game.noise = whole.noise
     return game

@@ -19,14 +19,17 @@ def pointwise_shap(game: Game, settings: Settings) -> Attribution:
     empty = game.empty_scores.mean(0)
     totals = game.payoff.unmasked - empty
     scores = by_background.mean(0)
-    groups = [(np.arange(instance.n_features), np.arange(instance.n_documents))]
     if pointwise:
-        groups = [(instance.terms_of(d), np.array([d])) for d in np.flatnonzero(instance.sizes).tolist()]
+        with_features = np.flatnonzero(instance.sizes).tolist()
+        groups = [(instance.terms_of(document), np.array([document])) for document in with_features]
+    else:
+        groups = [(np.arange(instance.n_features), np.arange(instance.n_documents))]
     by_document = np.zeros((instance.n_features, instance.n_documents))
     is_open = False
     for features, documents in groups:
         seen = sample._replace(coalitions=sample.coalitions[:, features])
-        by_document[np.ix_(features, documents)], errors = regress(seen, scores[:, documents], totals[documents])
+        values, errors = regress(seen, scores[:, documents], totals[documents])
+        by_document[np.ix_(features, documents)] = values
         is_open |= errors is None
     notes = (least_norm_note(instance.n_features),) if is_open else ()
     return Attribution(by_document.mean(1), by_document=by_document, notes=notes, intercepts=empty)

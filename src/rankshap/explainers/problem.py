@@ -14,29 +14,49 @@ from rankshap.registry import resolve
 
 @dataclass(frozen=True)
 class Settings:
+    """What an explainer is told, besides the game.
+
+    Attributes:
+        budget: how many coalitions it may score, of which the unmasked list is one. Asking for more raises an error.
+        seed: for everything that it draws. One seed must give one answer.
+        estimator: how Shapley values are estimated, if it estimates any: "auto", "exact", "kernel", "permutation",
+            "surrogate" or an import path.
+        tolerance: it may stop once no standard error is larger.
+    """
+
     budget: int
     seed: int = 0
     estimator: str = "auto"
     tolerance: float | None = None
 
     def __post_init__(self) -> None:
-        for name, least in [("budget", 1), ("seed", 0)]:
-            value = getattr(self, name)
-            if not isinstance(value, Integral) or value < least:
-                raise InputError(f"the {name} must be a whole number of at least {least}, not {value!r}")
-            object.__setattr__(self, name, int(value))
+        self._keep_as_integer("budget", least=1)
+        self._keep_as_integer("seed", least=0)
         if self.tolerance is not None and not (isinstance(self.tolerance, Real) and self.tolerance > 0):
             raise InputError(f"the tolerance must be a positive number, not {self.tolerance!r}")
         check_limit("budget", self.budget)
         resolve("estimator", self.estimator, ESTIMATORS)
 
+    def _keep_as_integer(self, name: str, least: int) -> None:
+        value = getattr(self, name)
+        if not isinstance(value, Integral) or value < least:
+            raise InputError(f"the {name} must be a whole number of at least {least}, not {value!r}")
+        object.__setattr__(self, name, int(value))
+
 
 @dataclass
 class Attribution:
-    """One value for each of `game.instance.terms`.
+    """What an explainer returns. Only `values` is required.
 
-    `by_document` is by feature and document. A document's values of the kept features, added to its intercept,
-    are the method's forecast of how high it stands.
+    Attributes:
+        values: one finite number for each of `game.instance.terms`.
+        errors: their standard errors.
+        by_document: by feature and document. A document's values of the kept features, added to its intercept, are
+            the method's forecast of how high it stands.
+        estimate: a Shapley method's values in every column of the payoff, which also explain single pairs.
+        notes: what a reader of the explanation should know.
+        base_value: what the empty coalition is worth.
+        intercepts: by document, the forecast with no feature kept.
     """
 
     values: np.ndarray
@@ -44,11 +64,12 @@ class Attribution:
     by_document: np.ndarray | None = None
     estimate: Estimate | None = None
     notes: tuple[str, ...] = ()
-    base_value: float = 0.0  # of the empty coalition
+    base_value: float = 0.0
     intercepts: np.ndarray | None = None
 
     @property
     def estimator(self) -> str:
+        """The name of the estimator that ran, or "none"."""
         return self.estimate.estimator if self.estimate else "none"
 
 
@@ -56,9 +77,9 @@ def nothing_to_explain(game: Game, reason: str) -> Attribution:
     zeros = np.zeros((game.instance.n_features, game.payoff.width))
     by_document = zeros[:, game.payoff.document_columns]
     return Attribution(
-        zeros[:, 0],
-        zeros[:, 0],
-        by_document,
-        Estimate(zeros, zeros, "none"),
-        (f"{reason}, so every attribution is 0.",),
+        values=zeros[:, 0],
+        errors=zeros[:, 0],
+        by_document=by_document,
+        estimate=Estimate(zeros, zeros, "none"),
+        notes=(f"{reason}, so every attribution is 0.",),
     )

@@ -16,7 +16,7 @@ from rankshap.explainers.problem import Attribution, Settings
 from rankshap.explainers.traits import ExplainerTraits, states
 from rankshap.features.masking import ALWAYS, Pieces
 from rankshap.features.text import TextInstance
-from rankshap.games.budget import held_to
+from rankshap.games.budget import SMALLEST_SAMPLE, held_to
 from rankshap.games.build import variant
 from rankshap.games.game import Game
 from rankshap.limits import check_limit
@@ -25,16 +25,18 @@ from rankshap.measures.orders import mid_ranks
 from rankshap.rankers.scorers import PairScorer, batches
 from rankshap.registry import choose
 
+# As in the public code and in LIME, which it calls.
 TERMS = 8
-_SMALLEST_BUDGET = 4
-_MOST_OVERDRAW = 1.5  # draws for each distinct text that the budget pays for
 _KERNEL_WIDTH = 0.25  # in cosine distance
 _SELECTING_RIDGE = 0.01
 _FINAL_RIDGE = 1.0
 _STEPS = 1000
 _RATE = 0.01
-_BATCH = 64
 _LISTNET_FLOOR = 0.1  # added to each probability before its logarithm
+
+# Ours, which bound the work.
+_MOST_OVERDRAW = 1.5  # draws for each distinct text that the budget pays for
+_BATCH = 64
 
 
 def _rank_label(masked: np.ndarray, unmasked: np.ndarray) -> np.ndarray:
@@ -50,11 +52,11 @@ LABELS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
 }
 
 
-def lime_sample(m: int, count: int, rng: np.random.Generator) -> np.ndarray:
+def lime_sample(n_features: int, count: int, rng: np.random.Generator) -> np.ndarray:
     """The whole text, and then texts that lack from one to all of their terms."""
-    check_limit(SAMPLE_LIMIT, count * m)
-    sizes = np.append(m, rng.integers(m, size=count - 1))
-    return rng.permuted(np.arange(m) < sizes[:, None], axis=1)
+    check_limit(SAMPLE_LIMIT, count * n_features)
+    sizes = np.append(n_features, rng.integers(n_features, size=count - 1))
+    return rng.permuted(np.arange(n_features) < sizes[:, None], axis=1)
 
 
 def lime_weights(kept: np.ndarray) -> np.ndarray:
@@ -67,8 +69,8 @@ def whole_query(game: Game, budget: int, name: str) -> Iterator[tuple[Game, int]
     """A game that deletes words from the documents only, and its budget. Its calls are charged to `game`."""
     instance = game.instance
     assert isinstance(instance, TextInstance) and game.ranker is not None
-    if budget < _SMALLEST_BUDGET:
-        raise InputError(f"the explainer '{name}' needs a budget of at least {_SMALLEST_BUDGET}, not {budget}")
+    if budget < SMALLEST_SAMPLE:
+        raise InputError(f"the explainer '{name}' needs a budget of at least {SMALLEST_SAMPLE}, not {budget}")
     if not instance.shared:
         yield game, budget
         return
@@ -84,14 +86,20 @@ def whole_query(game: Game, budget: int, name: str) -> Iterator[tuple[Game, int]
 
 @states(ExplainerTraits(needs_words=True, suits=lambda ranker: ranker.pointwise))
 def exs_public(game: Game, settings: Settings, label: str = "rank") -> Attribution:
-    """LIME on each document alone. The list's attribution is the sum of each document's top eight terms."""
+    """LIME on each document alone. The list's attribution is the sum of each document's top eight terms.
+
+    Args:
+        game: the list and its ranker, which must score each pair on its own.
+        settings: the budget and the seed.
+        label: what is regressed: the masked document's "rank", whether it reaches the "top-k", or its "score".
+    """
     label_of = choose("EXS label", label, LABELS)
     instance = game.instance
     rng = np.random.default_rng(settings.seed)
     by_document = np.zeros((instance.n_features, instance.n_documents))
     intercepts = label_of(game.payoff.unmasked, game.payoff.unmasked)
-    with whole_query(game, settings.budget, "exs-public") as (played, budget):
-        scorer = played.scorer
+    with whole_query(game, settings.budget, "exs-public") as (of_documents, budget):
+        scorer = of_documents.scorer
         if not isinstance(scorer, PairScorer):
             raise Unsupported(
                 "the explainer 'exs-public' masks one document at a time, so it needs a ranker that scores each pair "
@@ -100,7 +108,7 @@ def exs_public(game: Game, settings: Settings, label: str = "rank") -> Attributi
         for document in np.flatnonzero(instance.presence.any(1)).tolist():
             terms = instance.terms_of(document)
             bits = np.flatnonzero(instance.presence[document, terms])
-            kept, scores = _sample_of_document(played, scorer, document, bits, budget, rng)
+            kept, scores = _sample_of_document(of_documents, scorer, document, bits, budget, rng)
             labels = label_of(scores, game.payoff.unmasked)
             weights = lime_weights(kept)
             top = _largest(_ridge(kept, labels, weights, _SELECTING_RIDGE)[0])
@@ -114,14 +122,16 @@ def _sample_of_document(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Texts are drawn until the budget has paid for so many distinct ones. Gives the kept terms and the scores."""
     kept = lime_sample(len(bits), int(_MOST_OVERDRAW * budget), rng)
-    numbers, _ = pd.factorize(pd.Index(map(bytes, np.packbits(kept, axis=1))))  # in the order of first appearance
+    keys = pd.Index(map(bytes, np.packbits(kept, axis=1)))
+    numbers, _ = pd.factorize(keys)  # in the order of first appearance
     numbers = numbers[np.maximum.accumulate(numbers) < budget]
-    firsts = np.unique(numbers, return_index=True)[1][1:]
+    firsts = np.unique(numbers, return_index=True)[1][1:]  # the whole text, which comes first, is scored already
     masks = np.ones((len(firsts), game.instance.width), bool)
     masks[:, bits] = kept[firsts]
     documents = np.full(len(masks), document)
     scores = [scorer.score(documents[part], masks[part]) for part in batches(len(masks), masks.shape[1])]
-    return kept[: len(numbers)], np.concatenate([game.payoff.unmasked[[document]], *scores])[numbers]
+    by_number = np.concatenate([game.payoff.unmasked[[document]], *scores])
+    return kept[: len(numbers)], by_number[numbers]
 
 
 def _largest(values: np.ndarray) -> np.ndarray:
@@ -145,8 +155,12 @@ def _ridge(kept: np.ndarray, labels: np.ndarray, weights: np.ndarray, penalty: f
 def ranklime_public(game: Game, settings: Settings, repaired: bool = False) -> Attribution:
     """One linear layer from the terms to the documents, fitted by ListNet, and then averaged over the documents.
 
-    ListNet cannot move that mean, which therefore stays at the layer's random start. `repaired` starts from zero
-    and weights each document by how far its gain lies above the mean.
+    ListNet cannot move that mean, which therefore stays at the layer's random start.
+
+    Args:
+        game: the list and its ranker.
+        settings: the budget and the seed.
+        repaired: start from zero, and weight each document by how far its gain lies above the mean.
     """
     instance = game.instance
     rng = np.random.default_rng(settings.seed)
@@ -159,8 +173,8 @@ def ranklime_public(game: Game, settings: Settings, repaired: bool = False) -> A
         coalitions[:, held] = lime_sample(len(held), count, np.random.default_rng([settings.seed, count]))
         return coalitions
 
-    with whole_query(game, settings.budget, "ranklime-public") as (played, budget):
-        budgeted = BudgetedGame(played, budget)
+    with whole_query(game, settings.budget, "ranklime-public") as (of_documents, budget):
+        budgeted = BudgetedGame(of_documents, budget)
         _, coalitions = budgeted.largest_sample(draw, budget)
         targets = softmax(-mid_ranks(budgeted.scores(coalitions)[0]), axis=1)
     kept = coalitions[:, held]
@@ -180,7 +194,7 @@ def listnet_layer(kept: np.ndarray, targets: np.ndarray, rng: np.random.Generato
     """Weights by term and document, and a last row of biases. Batches stand in for the code's whole-sample steps."""
     inputs = np.column_stack([kept, np.ones(len(kept), bool)])
     weights = lime_weights(kept)
-    bound = random_start / np.sqrt(kept.shape[1])  # as torch starts a linear layer
+    bound = 1 / np.sqrt(kept.shape[1]) if random_start else 0.0  # as torch starts a linear layer
     layer = rng.uniform(-bound, bound, (inputs.shape[1], targets.shape[1])).astype(np.float32)
     rate = np.float32(_RATE * weights.mean() / _BATCH)
     targets = targets.astype(np.float32)

@@ -111,15 +111,24 @@ def most_requests(
     by: str = "words",
     analyzer: Analyzer = words,
 ) -> Requests:
-    """For one explanation, over all of a stack's paid signals.
+    """The most requests that one explanation sends, over all of a stack's paid signals.
 
     An explainer that states neither an estimator nor a design is taken to score whole coalitions.
 
     Args:
         ranker: a built ranker, or its entry in a config. No model is loaded.
+        query: the query's text.
         documents: the candidates' texts, or for a looser count only their number.
         budget: None for the default.
+        explainer: the traits of the method. The default suits RankSHAP and RankingSHAP.
+        estimator: as in `explain`.
         size: how many of the candidates are explained.
+        tolerance: as in `explain`.
+        by: "words", "signals" or "fields".
+        analyzer: what splits a text into features.
+
+    Raises:
+        Uncountable: if the number depends on what only the service can tell.
     """
     parts = list(_parts(ranker))
     # One signal that sees whole lists makes the game one of lists for all.
@@ -140,13 +149,14 @@ def most_requests(
         else:
             pair_budget = budget or usual_budget(Cost.COSTLY, True, shape.shown, used_estimator, tolerance)
             list_budget = budget or usual_budget(Cost.COSTLY, False, shape.shown, used_estimator, tolerance)
-            as_lists = as_pairs = (min(list_budget, 2**shape.terms) + MOST_PROBES) * per_list
+            as_lists = (min(list_budget, 2**shape.terms) + MOST_PROBES) * per_list
+            as_pairs = as_lists
             is_probed = endpoint.pointwise or pair_budget >= SMALLEST_PROBED_BUDGET
             if is_probed and not is_of_lists and not is_exact_within(shape.terms, pair_budget):
-                as_pairs = _of_pairs(
-                    endpoint, shape, _Spending(pair_budget, used_estimator or explainer.design, tolerance)
-                )
-            total += ranking + Requests(as_pairs, as_pairs, as_pairs if is_of_pairs else max(as_pairs, as_lists))
+                spending = _Spending(pair_budget, used_estimator or explainer.design, tolerance)
+                as_pairs = _of_pairs(endpoint, shape, spending)
+            if_listwise = as_pairs if is_of_pairs else max(as_pairs, as_lists)
+            total += ranking + Requests(as_pairs, as_pairs, if_listwise)
     return total
 
 
@@ -213,7 +223,9 @@ def _ranking(endpoint: Endpoint, shape: _Shape) -> Requests:
     """Cutting and scoring the candidates."""
     per_list = _per_list(endpoint, shape.candidates)
     checking, cutting = most_cutting_requests(shape.long_lengths, endpoint.batch_size)
-    whole = _OPENING_REQUESTS + per_list + (checking + 1 if checking and endpoint.find_limit else 0)
+    whole = _OPENING_REQUESTS + per_list
+    if checking and endpoint.find_limit:
+        whole += checking + 1
     cut = whole + (cutting + per_list if cutting else 0)
     return Requests(whole, cut, cut)
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from rankshap.estimators import estimate, estimate_to_tolerance
 from rankshap.explainers.problem import Attribution, Settings, nothing_to_explain
+from rankshap.explainers.rounding import without_noise
 from rankshap.explainers.traits import ExplainerTraits, states
 from rankshap.games.game import Game
 from rankshap.measures.payoff import GREM_COLUMN, TAU_COLUMN
@@ -26,20 +27,19 @@ def rankingshap(game: Game, settings: Settings) -> Attribution:
 
 
 def _shapley_values(game: Game, settings: Settings, column: int) -> Attribution:
-    arguments = game, settings.estimator, settings.budget, settings.seed
-    found = (
-        estimate(*arguments)
-        if settings.tolerance is None
-        else estimate_to_tolerance(*arguments, column, settings.tolerance)
-    )
-    found.values = np.where(np.abs(found.values) < 1e-13, 0.0, found.values)  # rounding must not pass for an effect
-    by_document = found.values[:, game.payoff.document_columns]
+    if settings.tolerance is None:
+        found = estimate(game, settings.estimator, settings.budget, settings.seed)
+    else:
+        found = estimate_to_tolerance(
+            game, settings.estimator, settings.budget, settings.seed, column, settings.tolerance
+        )
+    found.values = without_noise(found.values)
     return Attribution(
-        found.values[:, column],
-        found.errors[:, column],
-        by_document,
-        found,
-        found.notes,
-        float(game.empty_payoff[column]),
-        game.empty_payoff[game.payoff.document_columns],
+        values=found.values[:, column],
+        errors=found.errors[:, column],
+        by_document=found.values[:, game.payoff.document_columns],
+        estimate=found,
+        notes=found.notes,
+        base_value=float(game.empty_payoff[column]),
+        intercepts=game.empty_payoff[game.payoff.document_columns],
     )

@@ -11,7 +11,7 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 @dataclass(frozen=True)
 class ExplainerTraits:
-    """The defaults suit a plug-in, of which nothing is known.
+    """What an explainer states about itself, with `states`. The defaults suit a plug-in, of which nothing is known.
 
     Attributes:
         masks: whether it has the ranker score masked lists.
@@ -33,7 +33,18 @@ class ExplainerTraits:
 
 
 def states(traits: object) -> Callable[[Function], Function]:
-    """Attaches an explainer's traits, or a metric's."""
+    """A decorator that attaches traits to an explainer or a metric.
+
+    Args:
+        traits: an `ExplainerTraits`, or a `MetricTraits`.
+
+    Example:
+        ```python
+        @states(ExplainerTraits(masks=False))
+        def lengths(game, settings):
+            return [len(term) for term in game.instance.terms]
+        ```
+    """
 
     def attach(function: Function) -> Function:
         function.traits = traits  # type: ignore[attr-defined]

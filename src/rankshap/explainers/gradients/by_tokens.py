@@ -17,10 +17,10 @@ from rankshap.registry import resolve
 
 TRAITS = ExplainerTraits(masks=False, gradients=True, needs_words=True, suits=lambda ranker: ranker.gradients)
 TOLERANCE = 0.01  # of a document's score minus the reference's
-FLOAT_NOISE = 1e-4  # in a score
+FLOAT_NOISE = 1e-4  # in a score, after a pass in float32
 
 
-class Method(NamedTuple):
+class GradientMethod(NamedTuple):
     """A way to value tokens, and the passes that it needs for one reference.
 
     `function` is an import path, since it needs torch. It takes a pair, a reference and the passes allowed, and gives
@@ -34,7 +34,7 @@ class Method(NamedTuple):
 
 
 def by_tokens(
-    game: Game, settings: Settings, method: Method, draw: Reference, collection: Sequence[str], samples: int
+    game: Game, settings: Settings, method: GradientMethod, draw: Reference, collection: Sequence[str], samples: int
 ) -> Attribution:
     """A term's value is summed over its tokens and averaged over the references; the list's is the documents' mean."""
     instance = game.instance
@@ -73,4 +73,6 @@ def documents_that_miss(game: Game, found: Attribution) -> int:
     """How many documents' values fail to add up to their score minus the reference's."""
     assert found.by_document is not None and found.intercepts is not None
     totals = game.payoff.unmasked - found.intercepts
-    return int((np.abs(found.by_document.sum(0) - totals) > TOLERANCE * np.abs(totals) + FLOAT_NOISE).sum())
+    gaps = np.abs(found.by_document.sum(0) - totals)
+    allowed = TOLERANCE * np.abs(totals) + FLOAT_NOISE
+    return int((gaps > allowed).sum())

@@ -41,6 +41,7 @@ def deeplift(pair: EmbeddedPair, reference: Tensor, passes: int) -> tuple[np.nda
 
 
 def _other(values: Tensor) -> Tensor:
+    """The batch with its halves swapped: the reference's values for the input, and the input's for the reference."""
     return values.detach().roll(len(values) // 2, 0)
 
 
@@ -60,7 +61,8 @@ def _rescale(function: Callable[..., Tensor], inputs: Tensor, *args: object, **k
 
     middle = _middle(inputs)
     step = (inputs.detach() - middle).abs().clamp(min=_SMALLEST_STEP)
-    return _with_gradient_of((at(middle + step) - at(middle - step)) / (2 * step) * inputs, at(inputs))
+    slope = (at(middle + step) - at(middle - step)) / (2 * step)
+    return _with_gradient_of(slope * inputs, at(inputs))
 
 
 def _product(multiply: Callable[[Tensor, Tensor], Tensor], left: Tensor, right: Tensor) -> Tensor:

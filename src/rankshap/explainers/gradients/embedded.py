@@ -35,7 +35,7 @@ class EmbeddedPair:
         assert isinstance(instance, TextInstance) and isinstance(ranker, CrossEncoder)
         pieces = instance.pieces[document]
         encoding = ranker.tokens.located(ranker.written([(instance.query, pieces.text)]))[0]
-        bit_at = np.repeat(pieces.bits, [len(text) for text in pieces.texts])
+        bit_at = pieces.character_bits
         located = zip(encoding.sequence_ids, encoding.offsets)
         bits = [bit_at[end - 1] if side == 1 else ALWAYS for side, (_, end) in located]
         self.features = np.append(instance.terms_of(document), ALWAYS)[bits]

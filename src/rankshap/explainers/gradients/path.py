@@ -6,6 +6,7 @@ import torch
 from rankshap.explainers.gradients.by_tokens import FLOAT_NOISE, TOLERANCE
 from rankshap.explainers.gradients.embedded import EmbeddedPair
 
+# These were chosen, not tuned. They decide how many passes it takes to reach the tolerance.
 _FIRST_PANELS = 4
 _SPLITS_AT_ONCE = 4
 _MOST_PASSES = 1024
@@ -18,7 +19,7 @@ def integrate(pair: EmbeddedPair, reference: torch.Tensor, passes: int) -> tuple
     scores, slopes = _probe(pair, reference, points)
     allowed = TOLERANCE * abs(scores[-1] - scores[0]) + FLOAT_NOISE
     while True:
-        by_panel = np.diff(points[::2])[:, None] * (slopes[:-1:2] + 4 * slopes[1::2] + slopes[2::2]) / 6
+        by_panel = _simpson(points, slopes)
         errors = np.abs(by_panel.sum(1) - np.diff(scores[::2]))
         splits = min(_SPLITS_AT_ONCE, (passes - len(points)) // 2)
         if errors.sum() <= allowed or not splits:
@@ -31,6 +32,12 @@ def integrate(pair: EmbeddedPair, reference: torch.Tensor, passes: int) -> tuple
         points = np.insert(points, before, between)
         scores = np.insert(scores, before, new_scores)
         slopes = np.insert(slopes, before, new_slopes, axis=0)
+
+
+def _simpson(points: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """By panel and token, the integral. A panel is three points, and shares its ends with its neighbours."""
+    widths = np.diff(points[::2])[:, None]
+    return widths * (slopes[:-1:2] + 4 * slopes[1::2] + slopes[2::2]) / 6
 
 
 def _probe(pair: EmbeddedPair, reference: torch.Tensor, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

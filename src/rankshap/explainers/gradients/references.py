@@ -10,8 +10,8 @@ from rankshap.features.text import TextInstance
 
 # From the instance, its scores, the collection's texts and a count, so many texts.
 Reference = Callable[[TextInstance, np.ndarray, Sequence[str], int, np.random.Generator], list[str]]
-_REFERENCE_WORDS = 100
-_BOTTOM_SHARE = 0.2
+_REFERENCE_WORDS = 100  # more than a passage has. The text is repeated or cut to fit.
+_BOTTOM_SHARE = 0.2  # of the list
 
 
 def _words(text: str) -> list[str]:
