@@ -12,15 +12,16 @@ from rankshap.features.documents import Document
 from rankshap.features.instance import Instance
 from rankshap.features.masked_documents import MaskableDocuments
 from rankshap.features.masking import Pieces
+from rankshap.rankers.agreement import float32_noise
 from rankshap.rankers.base import Ranker, cut_documents
 from rankshap.rankers.scorers import Scorer
 
-_FLOAT32_NOISE = 1e-6  # relative to the largest score
 _MOST_FLOAT_NOISE = 1e-4  # or a large constant in every score would make unequal ones tie
+_FEWEST_TO_PROBE = 3  # documents: any two scores are sorted
 
 
 class ListRanker(Ranker):
-    """Subclasses give `score_list`."""
+    """A ranker that sees the whole list in each call. Subclasses give `score_list`."""
 
     # The whole list of candidates, with None where a shown document stands. Empty if all of them are shown.
     surroundings: Sequence[Document | None] = ()
@@ -28,7 +29,15 @@ class ListRanker(Ranker):
 
     @abstractmethod
     def score_list(self, query: str, documents: list[Document]) -> np.ndarray:
-        """One checked score for each document, from one call."""
+        """Score one list, masked or not.
+
+        Args:
+            query: its text.
+            documents: in the order that the caller gave them.
+
+        Returns:
+            One finite score for each document, in that order.
+        """
 
     def rank(self, query: str, documents: Sequence[Document]) -> np.ndarray:
         return self.score_list(*cut_documents(self, query, documents))
@@ -93,12 +102,12 @@ class ListScorer(Scorer):
     def probed(self, instance: Instance) -> Scorer:
         """Refuses numbers that look like scores in the order given, but are sorted scores or sorted positions."""
         given = self.score_unmasked(instance)[self.given_order]
-        k = len(given)
+        n_documents = len(given)
         is_sorted = np.ptp(given) > 0 and (np.all(np.diff(given) <= 0) or np.all(np.diff(given) >= 0))
-        could_be_positions = set(given - given.min()) == set(range(k)) and given.min() in (0, 1)
-        if k < 3 or any(self.ranker.surroundings) or not (is_sorted or could_be_positions):
+        could_be_positions = set(given - given.min()) == set(range(n_documents)) and given.min() in (0, 1)
+        if n_documents < _FEWEST_TO_PROBE or any(self.ranker.surroundings) or not (is_sorted or could_be_positions):
             return self
-        shuffle = _telling_shuffle(given) if could_be_positions else np.roll(np.arange(k), 1)
+        shuffle = _telling_shuffle(given) if could_be_positions else np.roll(np.arange(n_documents), 1)
         again = self.ask(instance, np.ones(instance.n_features, bool), self.given_order[shuffle])
         if np.allclose(again, given[shuffle]):
             return self
@@ -107,7 +116,7 @@ class ListScorer(Scorer):
                 f"ranker '{self.ranker.name}' returns positions, not scores: return the documents themselves in "
                 'their new order, or say so with make_ranker(function, returns="order")'
             )
-        if is_sorted and np.allclose(again, given, rtol=0, atol=_FLOAT32_NOISE * np.abs(given).max()):
+        if is_sorted and np.allclose(again, given, rtol=0, atol=float32_noise(given)):
             raise RankerError(
                 f"ranker '{self.ranker.name}' returns its scores sorted, so they cannot be matched to the documents: "
                 "return them in the order given"
@@ -147,7 +156,7 @@ def _surrounded(shown: list[Document], surroundings: Sequence[Document | None]) 
 
 def _tied_where_equal(documents: list[Document], scores: np.ndarray) -> np.ndarray:
     """A model may round equal texts differently within one batch. That must not break their tie."""
-    noise = _FLOAT32_NOISE * np.abs(scores).max()
+    noise = float32_noise(scores)
     first_score: dict[str, float] = {}
     firsts = np.array([first_score.setdefault(text, score) for text, score in zip(documents, scores)])
     return np.where(np.abs(scores - firsts) <= min(noise, _MOST_FLOAT_NOISE), firsts, scores)

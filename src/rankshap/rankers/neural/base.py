@@ -12,6 +12,7 @@ import numpy as np
 from rankshap import progress
 from rankshap.features.documents import Document
 from rankshap.features.masking import Pieces
+from rankshap.rankers.agreement import FLOAT32_TOLERANCE
 from rankshap.rankers.base import Alternative, Pair, Ranker, Traits
 from rankshap.rankers.neural import TRAITS, samples
 from rankshap.rankers.neural.engine import Engine, Loader, Runtime
@@ -29,9 +30,7 @@ Encoded = TypeVar("Encoded", bound=Hashable)
 
 _CHECKED_SHARES = (0.0, 0.3, 0.6, 0.9)  # of the words kept, in the masked pairs that are checked
 _CHECKED_WHOLE_PAIRS = 8  # outside an explanation, on a ranker's first use
-# Two float32 passes differ by less than this share of the scores' range, plus this share of their size.
-_RANGE_TOLERANCE = 1e-3
-_SIZE_TOLERANCE = 1e-5
+_SIZE_TOLERANCE = 1e-5  # of the largest score, for scores whose range is small beside their size
 # As a share of the scores' spread. benchmarks/surrogate.py measures what such noise does to the values.
 MOST_ROUNDING_NOISE = 0.05
 # What a model raises when our network misreads it.
@@ -174,7 +173,7 @@ class NeuralRanker(PairRanker, Generic[Encoded]):
             scores = self.computed(inputs, False, _unreported)
         except _MISREADINGS:
             scores = np.full(len(pairs), np.nan)
-        tolerance = _RANGE_TOLERANCE * np.ptp(expected) + _SIZE_TOLERANCE * np.abs(expected).max()
+        tolerance = FLOAT32_TOLERANCE * np.ptp(expected) + _SIZE_TOLERANCE * np.abs(expected).max()
         if not np.allclose(scores, expected, rtol=0, atol=tolerance):
             engine.matches_library = False
         if engine.deserves_note and not engine.was_checked:

@@ -11,6 +11,7 @@ import numpy as np
 import onnx_ir as ir
 from onnx_ir.passes.common import NameFixPass
 
+from rankshap.rankers.agreement import FLOAT32_TOLERANCE
 from rankshap.rankers.neural.exports import ORDER_FILE
 from rankshap.rankers.neural.loading import torch, transformers
 from rankshap.rankers.neural.narrowing import narrow_to_first_token
@@ -23,7 +24,6 @@ _WEIGHTS_FILE = "weights.bin"
 _TRACED_SHAPE = (3, 11)  # any but 0 and 1, which tracing would take for fixed sizes
 _TOKENS_PER_BATCH = 256
 _COMPARED_BATCHES = 4
-_TOLERANCE = 1e-3  # of the outputs' size, between two float32 passes
 
 
 def export(folder: Path) -> None:
@@ -65,7 +65,7 @@ def _check(network: Network, path: Path, batches: Sequence[dict[str, np.ndarray]
     found = np.concatenate([session.run(None, batch)[0] for batch in compared])
     with torch.no_grad():
         expected = np.concatenate([network(*map(torch.from_numpy, batch.values())).numpy() for batch in compared])
-    if not np.allclose(found, expected, rtol=0, atol=_TOLERANCE * np.abs(expected).max()):
+    if not np.allclose(found, expected, rtol=0, atol=FLOAT32_TOLERANCE * np.abs(expected).max()):
         sys.exit("the exported graph does not give the network's outputs")
 
 

@@ -4,9 +4,8 @@ import inspect
 from collections.abc import Sequence
 from typing import Self
 
+from rankshap.rankers.agreement import FLOAT32_TOLERANCE
 from rankshap.rankers.neural.loading import torch, transformers
-
-_TOLERANCE = 1e-3  # of a logit, between two float32 passes
 
 
 class Prefix:
@@ -33,7 +32,7 @@ class Prefix:
                 found = prefix.logits_after(model, ids, None)[:, -1]
             except (AttributeError, RuntimeError, TypeError):
                 return None
-        return prefix if torch.allclose(found, expected, atol=_TOLERANCE) else None
+        return prefix if torch.allclose(found, expected, atol=FLOAT32_TOLERANCE) else None
 
     def begins(self, ids: torch.Tensor) -> bool:
         return ids.shape[1] > self.length and bool((ids[:, : self.length] == self.ids).all())
