@@ -18,6 +18,7 @@ from tiny_models import SIZES
 import rankshap
 from rankshap import make_ranker
 from rankshap.rankers.neural import base, exporting, exports, samples
+from rankshap.rankers.neural.bi_encoder import EmbedderLoader
 from rankshap.rankers.neural.onnx_runtime import FILES, OnnxRuntime
 
 QUERY, DOCUMENTS = rankshap.example(size=4)
@@ -97,6 +98,21 @@ def test_bfloat16_serves_where_only_int8_moves_the_scores(exported, monkeypatch)
     np.testing.assert_allclose(ranker(PAIRS), exported(PAIRS), atol=1e-4)
     has_bfloat16 = torch.cpu._is_avx512_bf16_supported()
     assert ranker.describe()["precision"] == ("float32, surrogate pairs in bfloat16" if has_bfloat16 else "float32")
+
+
+def test_float32_runs_no_check_of_a_lower_precision(exported, tinybert, monkeypatch):
+    monkeypatch.setattr(base.NeuralRanker, "rounding_noise", lambda *_: pytest.fail("a lower precision was checked"))
+    ranker = make_ranker(tinybert, precision="float32", max_length=77)  # options that no note knows yet
+    assert not ranker.engine.was_checked
+    ranker(PAIRS)
+    assert isinstance(ranker.runtime, OnnxRuntime) and ranker.describe()["precision"] == "float32"
+    assert make_ranker(tinybert, precision="float32", max_length=77).engine.was_checked
+
+
+def test_the_note_of_one_precision_does_not_serve_another(checkpoints):
+    """Or a first use in float32 would settle that "auto" never rounds. A bi-encoder's loader has no precision."""
+    loader = EmbedderLoader(str(checkpoints["encoder"]), None, None, None, None, None, False, "SentenceTransformer")
+    assert loader.note_path("auto") == loader.note_path("auto") != loader.note_path("float32")
 
 
 def test_the_second_use_imports_no_torch_and_gives_the_same_answer(exported, tinybert):

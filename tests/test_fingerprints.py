@@ -51,6 +51,9 @@ def before():
         ("explainers/controls.py", "order_fit", "print()", "order-fit"),
         ("estimators/permutation.py", "permutation", "print()", "rankshap score"),
         ("rankers/neural/loading.py", "pretrained", "print()", "neural"),
+        ("rankers/neural/classifiers.py", "_plain_tokenizer", "print()", "neural"),
+        ("rankers/neural/embedders.py", "_is_plain_dense", "print()", "neural"),
+        ("rankers/neural/language_models.py", "_as_chat", "print()", "neural"),
         ("views/figures.py", "save", "print()", "plot"),
     ],
 )

@@ -38,7 +38,10 @@ _MISREADINGS = (AttributeError, IndexError, KeyError, RuntimeError, TypeError, V
 
 
 class NeuralRanker(PairRanker, Generic[Encoded]):
-    """With `precision="auto"`, only a surrogate's training pairs are scored in a lower precision."""
+    """A model that rankshap runs itself: the manual's fast path.
+
+    With `precision="auto"`, only a surrogate's training pairs are scored in a lower precision.
+    """
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
@@ -101,24 +104,13 @@ class NeuralRanker(PairRanker, Generic[Encoded]):
 
     def is_rounded(self, for_training: bool) -> bool:
         wanted = self.engine.precision == "bfloat16" or (self.engine.precision == "auto" and for_training)
-        return wanted and self.matches_library and self._rounds()
+        return wanted and self.matches_library and self.engine.may_round(self._passes_rounding)
 
-    def _rounds(self) -> bool:
-        """Where int8 moves the scores too far, bfloat16 may not. Only torch has that, so the export is then left."""
-        engine = self.engine
-        if engine.rounds is None:
-            rounds = self._passes_rounding()
-            if not rounds and engine.is_exported and engine.precision == "auto":
-                other = type(self)(engine.with_library(self.library))
-                other.engine.stop_exporting()
-                if rounds := other._passes_rounding():
-                    engine.stop_exporting()
-            engine.rounds = rounds
-        return engine.rounds
-
-    def _passes_rounding(self) -> bool:
-        has_one = self.runtime.lower_precision is not None
-        return has_one and self.rounding_noise(samples.checking_pairs()) <= MOST_ROUNDING_NOISE
+    def _passes_rounding(self, engine: Engine) -> bool:
+        ranker = type(self)(engine)
+        if ranker.runtime.lower_precision is None:
+            return False
+        return ranker.rounding_noise(samples.checking_pairs()) <= MOST_ROUNDING_NOISE
 
     def rounding_noise(self, pairs: list[Pair]) -> float:
         """How far the lower precision moves these pairs' scores on average, as a share of their spread."""
@@ -166,19 +158,15 @@ class NeuralRanker(PairRanker, Generic[Encoded]):
         if engine.is_ours and not engine.was_checked:  # later lists are not compared
             pairs = [*pairs, *samples.AWKWARD]
             inputs = [*inputs, *self.encode(samples.AWKWARD)]
-        if isinstance(self.runtime, OnnxRuntime):  # this may choose another runtime, which must score from the start
-            self._rounds()
+        if isinstance(self.runtime, OnnxRuntime) and engine.precision == "auto":
+            engine.may_round(self._passes_rounding)  # it may choose another runtime, which must score from the start
         expected = self.library(pairs)
         try:
             scores = self.computed(inputs, False, _unreported)
         except _MISREADINGS:
             scores = np.full(len(pairs), np.nan)
         tolerance = FLOAT32_TOLERANCE * np.ptp(expected) + _SIZE_TOLERANCE * np.abs(expected).max()
-        if not np.allclose(scores, expected, rtol=0, atol=tolerance):
-            engine.matches_library = False
-        if engine.deserves_note and not engine.was_checked:
-            engine.write_note()
-        engine.was_checked = True
+        engine.record_comparison(np.allclose(scores, expected, rtol=0, atol=tolerance))
         checked = copy.copy(self)
         checked._known = dict(zip(inputs, scores))
         return checked
@@ -199,9 +187,11 @@ class NeuralRanker(PairRanker, Generic[Encoded]):
         return {**self.facts.described, "precision": precision, "scored_by": "fast path"}
 
 
-def opened(kind: Callable[[Engine], PairRanker], load: Loader, precision: str, batch_tokens: int | None) -> PairRanker:
+def opened(
+    kind: Callable[[Engine], PairRanker], loader: Loader, precision: str, batch_tokens: int | None
+) -> PairRanker:
     """A ranker of this kind, or the library's own where no network of ours can serve."""
-    engine = Engine.opened(load, precision, batch_tokens)
+    engine = Engine.opened(loader, precision, batch_tokens)
     return kind(engine) if isinstance(engine, Engine) else engine
 
 

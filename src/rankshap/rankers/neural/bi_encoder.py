@@ -1,6 +1,7 @@
 """Bi-encoders: the score is the similarity of two embeddings."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,11 +13,14 @@ from rankshap.rankers.neural import hub
 from rankshap.rankers.neural.base import NeuralRanker, opened
 from rankshap.rankers.neural.cutting import ReadPartsScorer, cut_as_read
 from rankshap.rankers.neural.engine import Loader
+from rankshap.rankers.neural.facts import Loaded
 from rankshap.rankers.pairs import CachingScorer, PairRanker
 from rankshap.rankers.scorers import PairLengths
 
 if TYPE_CHECKING:
     import torch
+
+    from rankshap.rankers.neural.library import LibraryRanker
 
 Sides = tuple[bytes, bytes]  # the tokens of the query and of the document
 
@@ -64,14 +68,47 @@ class DenseEncoder(NeuralRanker[Sides]):
 
         vectors = self.runtime.outputs(texts, rounded, report_pairs)
         row_of = {text: row for row, text in enumerate(texts)}
-        queries, documents = (vectors[[row_of[text] for text in side]] for side in zip(*inputs))
-        return SIMILARITIES[self.facts.similarity](queries, documents).astype(float)
+        queries = vectors[[row_of[query] for query, _ in inputs]]
+        documents = vectors[[row_of[document] for _, document in inputs]]
+        similarity = SIMILARITIES[self.facts.similarity]
+        return similarity(queries, documents).astype(float)
 
     def cut(self, query: str, documents: list[str]) -> tuple[str, list[str]]:
         return cut_as_read(self.encode, query, documents)
 
     def fast_scorer(self, query: Pieces, documents: Sequence[Pieces]) -> CachingScorer:
         return ReadPartsScorer(self, query, documents)
+
+
+@dataclass(frozen=True)
+class EmbedderLoader(Loader):
+    model: "str | torch.nn.Module"
+    query_prefix: str | None
+    document_prefix: str | None
+    max_length: int | None
+    device: str | None
+    batch_size: int | None
+    trust_remote_code: bool
+    default_class: str
+
+    @property
+    def names(self) -> list[str]:
+        return [self.model] if isinstance(self.model, str) else []
+
+    def load(self) -> "Loaded | LibraryRanker":
+        from rankshap.rankers.neural.embedders import LibraryBiEncoder, with_network
+
+        library = LibraryBiEncoder(
+            self.model,
+            self.query_prefix,
+            self.document_prefix,
+            self.max_length,
+            self.device,
+            self.batch_size,
+            self.trust_remote_code,
+            self.default_class,
+        )
+        return with_network(library)
 
 
 def bi_encoder(
@@ -87,13 +124,26 @@ def bi_encoder(
     *,
     default_class: str = "SentenceTransformer",
 ) -> PairRanker:
-    """`model` is a Hugging Face name or folder, or an object of sentence-transformers. Prefixes replace its own."""
-    names = []
+    """The ranker type "bi-encoder": a dense, sparse or multi-vector model. The score is its own similarity.
+
+    Args:
+        model: a Hugging Face name or folder, or an object of sentence-transformers.
+        query_prefix: goes before each query, in place of the model's own prompt.
+        document_prefix: the same for each document.
+        max_length: the most tokens to read of a text. By default, the model's limit.
+        device: by default CUDA, else Apple's GPU, else the processor. An object stays where it is.
+        batch_size: the pairs in a batch, where the model's library scores.
+        trust_remote_code: whether code in the checkpoint may run.
+        precision: as for `cross_encoder`.
+        batch_tokens: the size of a batch on the fast path.
+        default_class: the class of sentence-transformers that loads a checkpoint which that library did not save.
+    """
     if isinstance(model, str):
         model = hub.full_name(model)
-        names = [model]
-    arguments = (model, query_prefix, document_prefix, max_length, device, batch_size, trust_remote_code, default_class)
-    return opened(DenseEncoder, Loader("embedders:load_embedder", arguments, names), precision, batch_tokens)
+    loader = EmbedderLoader(
+        model, query_prefix, document_prefix, max_length, device, batch_size, trust_remote_code, default_class
+    )
+    return opened(DenseEncoder, loader, precision, batch_tokens)
 
 
 sparse_encoder = partial(bi_encoder, default_class="SparseEncoder")

@@ -2,6 +2,7 @@
 
 import string
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -13,12 +14,14 @@ from rankshap.rankers.neural import hub
 from rankshap.rankers.neural.base import opened
 from rankshap.rankers.neural.cutting import ReadPartsScorer, cut_as_read
 from rankshap.rankers.neural.engine import Loader
-from rankshap.rankers.neural.facts import prefixed
+from rankshap.rankers.neural.facts import Loaded, prefixed
 from rankshap.rankers.neural.joint import JointRanker
 from rankshap.rankers.pairs import CachingScorer, PairRanker
 
 if TYPE_CHECKING:
     import torch
+
+    from rankshap.rankers.neural.library import LibraryRanker
 
 _WORD_BREAKS = frozenset(string.punctuation + " \t\r\n\u00a0‘’“”–—…")
 
@@ -66,14 +69,15 @@ class _TokenScorer(CachingScorer):
         encodings = ranker.tokens.located([(query.text, pieces.text) for pieces in documents])
         bits = []
         for encoding, pieces in zip(encodings, documents):
-            owners = [np.repeat(side.bits, [len(text) for text in side.texts]) for side in (query, pieces)]
+            owners = [side.character_bits for side in (query, pieces)]
             located = zip(encoding.sequence_ids, encoding.offsets)
             bits.append(np.array([ALWAYS if side is None else owners[side][start] for side, (start, _) in located]))
         self._tokens = Sequences([np.frombuffer(ranker.tokens.pack(each), np.uint32) for each in encodings], bits)
 
     def inputs(self, documents: np.ndarray, masks: np.ndarray) -> Sequence[Hashable]:
         inputs: list[Hashable] = list(self._tokens.masked(documents, masks))
-        if len(rows := np.flatnonzero(~self._separable[documents])):
+        rows = np.flatnonzero(~self._separable[documents])
+        if len(rows):
             for row, encoded in zip(rows, super().inputs(documents[rows], masks[rows])):
                 inputs[row] = encoded
         return inputs
@@ -83,6 +87,30 @@ def _separable(pieces: Pieces, specials: list[str]) -> bool:
     text = pieces.text
     could_form_special = any(token[0] in text and token.strip(string.punctuation) in text for token in specials)
     return not could_form_special and all(piece[-1:] in _WORD_BREAKS for piece in pieces.texts[:-1])
+
+
+@dataclass(frozen=True)
+class ClassifierLoader(Loader):
+    model: "str | torch.nn.Module"
+    tokenizer: str | None
+    max_length: int | None
+    precision: str
+    device: str | None
+    label: str | None
+    trust_remote_code: bool
+
+    @property
+    def names(self) -> list[str]:
+        if not isinstance(self.model, str):
+            return []
+        return [self.model, self.tokenizer] if self.tokenizer else [self.model]
+
+    def load(self) -> "Loaded | LibraryRanker":
+        from rankshap.rankers.neural.classifiers import load_classifier
+
+        return load_classifier(
+            self.model, self.tokenizer, self.max_length, self.precision, self.device, self.label, self.trust_remote_code
+        )
 
 
 def cross_encoder(
@@ -95,13 +123,23 @@ def cross_encoder(
     label: str | None = None,
     trust_remote_code: bool = False,
 ) -> PairRanker:
-    """`model` is a Hugging Face name or folder, or a `sentence_transformers.CrossEncoder`."""
-    names = []
+    """The ranker type "cross-encoder". The score is the model's logit, without its activation.
+
+    Args:
+        model: a Hugging Face name or folder, or a `sentence_transformers.CrossEncoder`.
+        tokenizer: a name or folder, for a checkpoint that brings none.
+        max_length: the most tokens to read of a pair. By default, the model's limit.
+        precision: "auto" scores a surrogate's training pairs in a lower precision, "bfloat16" all masked pairs, and
+            "float32" none.
+        device: by default CUDA, else Apple's GPU, else the processor. An object stays where it is.
+        batch_tokens: the size of a batch.
+        label: the one to rank by, where the model's labels do not speak of relevance.
+        trust_remote_code: whether code in the checkpoint may run.
+    """
     if isinstance(model, str):
         model = hub.full_name(model)
-        names = [model, tokenizer] if tokenizer else [model]
-    arguments = (model, tokenizer, max_length, precision, device, label, trust_remote_code)
-    return opened(CrossEncoder, Loader("classifiers:load_classifier", arguments, names), precision, batch_tokens)
+    loader = ClassifierLoader(model, tokenizer, max_length, precision, device, label, trust_remote_code)
+    return opened(CrossEncoder, loader, precision, batch_tokens)
 
 
 monobert = partial(

@@ -4,7 +4,6 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import regex
 
@@ -90,9 +89,11 @@ class LibraryBiEncoder(SentenceTransformersRanker):
         """`queries` keeps their embeddings from batch to batch, since few are distinct."""
         queries |= self._embed(self.model.encode_query, [query for query, _ in pairs if query not in queries], "query")
         texts = self._embed(self.model.encode_document, [text for _, text in pairs], "document")
-        sides = [queries[query] for query, _ in pairs], [texts[text] for _, text in pairs]
-        has_one_vector = sides[0][0].ndim == 1
-        return self.model.similarity_pairwise(*(map(torch.stack, sides) if has_one_vector else sides)).tolist()
+        of_queries = [queries[query] for query, _ in pairs]
+        of_texts = [texts[text] for _, text in pairs]
+        if of_queries[0].ndim == 1:  # a multi-vector model's differ in length, and stay in lists
+            return self.model.similarity_pairwise(torch.stack(of_queries), torch.stack(of_texts)).tolist()
+        return self.model.similarity_pairwise(of_queries, of_texts).tolist()
 
     def _embed(self, encode: Callable[..., Sequence[object]], texts: list[str], task: str) -> dict[str, torch.Tensor]:
         distinct = list(dict.fromkeys(texts))
@@ -134,9 +135,8 @@ def _load(name: str, default_class: str, device: str | None, trust_remote_code: 
     return ready(load_with_library(saved or default_class, name, device, torch.float32, trust_remote_code))
 
 
-def load_embedder(*arguments: Any) -> Loaded | LibraryBiEncoder:
-    """The library's own ranker, where no network of ours can serve. The arguments are that ranker's."""
-    library = LibraryBiEncoder(*arguments)
+def with_network(library: LibraryBiEncoder) -> Loaded | LibraryBiEncoder:
+    """The library's ranker itself, where no network of ours can serve."""
     model = library.model
     if not _is_plain_dense(model):
         return library

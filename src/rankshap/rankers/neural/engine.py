@@ -1,9 +1,9 @@
 """One model and the fastest way to run it. Copies of a ranker share it, and it loads only what is asked for."""
 
-import importlib
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -18,23 +18,23 @@ if TYPE_CHECKING:
     from rankshap.rankers.neural.library import LibraryRanker
 
 
-class Loader(NamedTuple):
-    """A call that loads a model. Its function is given by name, as "module:function", since its module imports torch.
+class Loader(ABC):
+    """The options that load one kind of model. Subclasses are dataclasses, which can be pickled with their ranker."""
 
-    Attributes:
-        names: of the checkpoints that it reads; none for the user's object.
-    """
+    @property
+    @abstractmethod
+    def names(self) -> list[str]:
+        """Of the checkpoints that it reads; none for the user's object."""
 
-    function: str
-    arguments: tuple[object, ...]
-    names: Sequence[str]
+    @abstractmethod
+    def load(self) -> "Loaded | LibraryRanker":
+        """It imports what it needs only now, since that includes torch."""
 
-    def __call__(self) -> "Loaded | LibraryRanker":
-        module, _, function = self.function.partition(":")
-        return getattr(importlib.import_module(f"{__package__}.{module}"), function)(*self.arguments)
-
-    def note_path(self) -> Path | None:
-        return exports.note_path(self.function, self.names, self.arguments) if self.names else None
+    def note_path(self, precision: str) -> Path | None:
+        """Each precision has a note of its own, since only "auto" checks the lower ones."""
+        if not self.names:
+            return None
+        return exports.note_path(type(self).__name__, self.names, [vars(self), precision])
 
 
 class Runtime(Protocol):
@@ -53,9 +53,6 @@ class Engine:
 
     Attributes:
         is_ours: whether we loaded the model. The user's object may do anything with a text.
-        was_checked: whether its scores have been compared with its library's.
-        matches_library: true until a check finds otherwise; from then on the library scores.
-        rounds: whether the lower precision passed its check; None before that.
     """
 
     def __init__(self, facts: Facts, precision: str, batch_tokens: int | None) -> None:
@@ -63,37 +60,37 @@ class Engine:
         self.tokens = Tokens(facts)
         self.precision = precision
         self.is_ours = False
-        self.was_checked = False
-        self.matches_library = True
-        self.rounds: bool | None = None
+        self._was_checked = False
+        self._matches_library = True
+        self._rounds: bool | None = None  # whether the lower precision passed its check; None before that
         self._batch_tokens = batch_tokens
         self._exports = precision != "bfloat16"
-        self._load: Loader | None = None
+        self._loader: Loader | None = None
         self._loaded: Loaded | None = None
         self._runtime: Runtime | None = None
         self._note_path: Path | None = None
         self._lock = Lock()
 
     @classmethod
-    def opened(cls, load: Loader, precision: str, batch_tokens: int | None) -> "Engine | LibraryRanker":
+    def opened(cls, loader: Loader, precision: str, batch_tokens: int | None) -> "Engine | LibraryRanker":
         """From the note on a model that has been exported, or else by loading it."""
         check_precision(precision)
-        path = load.note_path()
+        path = loader.note_path(precision)
         note = exports.read_note(path) if path and precision != "bfloat16" else None
         if note is not None:
             engine = cls(note.facts, precision, batch_tokens)
-            engine._load = load
+            engine._loader = loader
             engine._runtime = OnnxRuntime(exports.exports_folder() / note.export, batch_tokens)
-            engine.was_checked = True
-            engine.rounds = note.rounds
+            engine._was_checked = True
+            engine._rounds = note.rounds
         else:
-            loaded = load()
+            loaded = loader.load()
             if not isinstance(loaded, Loaded):
                 return loaded
             engine = cls(loaded.facts, precision, batch_tokens)
             engine._loaded = loaded
-            engine._note_path = load.note_path()  # loading may have fetched a new revision
-        engine.is_ours = bool(load.names)
+            engine._note_path = loader.note_path(precision)  # loading may have fetched a new revision
+        engine.is_ours = bool(loader.names)
         return engine
 
     def with_library(self, library: "LibraryRanker") -> "Engine":
@@ -109,8 +106,8 @@ class Engine:
     def loaded(self) -> Loaded:
         with self._lock:
             if self._loaded is None:
-                assert self._load is not None
-                loaded = self._load()
+                assert self._loader is not None
+                loaded = self._loader.load()
                 if not isinstance(loaded, Loaded):
                     raise RankerError(f"the files of '{self.facts.name}' changed while it was in use")
                 self._loaded = loaded
@@ -136,16 +133,42 @@ class Engine:
         with self._lock:
             self._exports = False
             self._runtime = None
-            self.rounds = None
+            self._rounds = None
 
     @property
     def is_exported(self) -> bool:
         return isinstance(self._runtime, OnnxRuntime)
 
     @property
-    def deserves_note(self) -> bool:
-        return self._note_path is not None and self.matches_library and self.is_exported
+    def was_checked(self) -> bool:
+        """Whether its scores have been compared with its library's."""
+        return self._was_checked
 
-    def write_note(self) -> None:
-        assert self._note_path is not None and isinstance(self._runtime, OnnxRuntime)
-        exports.write_note(self._note_path, exports.Note(self.facts, self._runtime.folder.name, bool(self.rounds)))
+    @property
+    def matches_library(self) -> bool:
+        """True until a comparison finds otherwise. From then on the library scores."""
+        return self._matches_library
+
+    def record_comparison(self, matches: bool) -> None:
+        """An export that passes its first comparison gets a note, so that later uses need not load the model."""
+        if not matches:
+            self._matches_library = False
+        if matches and not self._was_checked and self._note_path and isinstance(self._runtime, OnnxRuntime):
+            exports.write_note(self._note_path, exports.Note(self.facts, self._runtime.folder.name, bool(self._rounds)))
+        self._was_checked = True
+
+    def may_round(self, passes: Callable[["Engine"], bool]) -> bool:
+        """Whether the lower precision may be used. `passes` checks an engine's, and the answer is kept.
+
+        Where int8 moves the scores too far, bfloat16 may not. Only torch has that, so the export is then left.
+        """
+        if self._rounds is None:
+            rounds = passes(self)
+            if not rounds and self.is_exported:
+                in_torch = self.with_library(self.loaded.library)
+                in_torch.stop_exporting()
+                rounds = passes(in_torch)
+                if rounds:
+                    self.stop_exporting()
+            self._rounds = rounds
+        return self._rounds

@@ -1,6 +1,7 @@
 """Language models that answer a prompt. The score is the log-odds of one answer against the other."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -10,7 +11,7 @@ from rankshap.features.documents import Document
 from rankshap.rankers.base import Pair
 from rankshap.rankers.neural.base import opened
 from rankshap.rankers.neural.engine import Loader
-from rankshap.rankers.neural.facts import filled
+from rankshap.rankers.neural.facts import Loaded, filled
 from rankshap.rankers.neural.joint import JointRanker
 from rankshap.rankers.pairs import PairRanker
 
@@ -30,6 +31,36 @@ class Prompted(JointRanker):
         return PairRanker.__call__(self, pairs)
 
 
+@dataclass(frozen=True)
+class LanguageModelLoader(Loader):
+    model: str
+    prompt: str
+    answers: list[str]
+    tokenizer: str | None
+    max_length: int
+    precision: str
+    device: str | None
+    trust_remote_code: bool
+
+    @property
+    def names(self) -> list[str]:
+        return [self.model, self.tokenizer or self.model]
+
+    def load(self) -> Loaded:
+        from rankshap.rankers.neural.language_models import load_language_model
+
+        return load_language_model(
+            self.model,
+            self.prompt,
+            self.answers,
+            self.tokenizer,
+            self.max_length,
+            self.precision,
+            self.device,
+            self.trust_remote_code,
+        )
+
+
 def prompted(
     model: str,
     prompt: str = YES_NO_PROMPT,
@@ -41,11 +72,25 @@ def prompted(
     batch_tokens: int | None = None,
     trust_remote_code: bool = False,
 ) -> PairRanker:
+    """The ranker type "prompted": an instruction model. The score is the log-odds of one answer against the other.
+
+    Args:
+        model: a Hugging Face name or folder.
+        prompt: a text that holds `{query}` and `{document}`. A chat model gets it in its template.
+        answers: the words for relevant and for not relevant. Their first tokens must differ.
+        tokenizer: a name or folder, for a checkpoint that brings none.
+        max_length: the most tokens to read. The texts are cut to fit, and the prompt never is.
+        precision: as for `cross_encoder`.
+        device: by default CUDA, else Apple's GPU, else the processor.
+        batch_tokens: the size of a batch.
+        trust_remote_code: whether code in the checkpoint may run.
+    """
     if "{query}" not in prompt or "{document}" not in prompt:
         raise InputError("a prompt needs both {query} and {document}")
-    arguments = (model, prompt, list(answers), tokenizer, max_length, precision, device, trust_remote_code)
-    load = Loader("language_models:load_language_model", arguments, [model, tokenizer or model])
-    return opened(Prompted, load, precision, batch_tokens)
+    loader = LanguageModelLoader(
+        model, prompt, list(answers), tokenizer, max_length, precision, device, trust_remote_code
+    )
+    return opened(Prompted, loader, precision, batch_tokens)
 
 
 monot5 = partial(prompted, model="castorini/monot5-base-msmarco", prompt=MONOT5_PROMPT, answers=("true", "false"))

@@ -1,5 +1,7 @@
 """RankLLaMA: a LoRA adapter that turns a Llama model into a one-label classifier."""
 
+from dataclasses import dataclass
+
 from rankshap.errors import require
 from rankshap.rankers.neural.base import opened
 from rankshap.rankers.neural.classifiers import PlainClassifier, with_network
@@ -22,18 +24,42 @@ def rankllama(
     device: str | None = None,
     batch_tokens: int | None = None,
 ) -> PairRanker:
-    """With `precision="bfloat16"` the weights are held in bfloat16 too, which halves their memory."""
-    load = Loader("rankllama:load_merged", (model, tokenizer, max_length, precision, device), [model])
-    return opened(CrossEncoder, load, precision, batch_tokens)
+    """The ranker type "rankllama". The score is the classifier's logit.
+
+    Args:
+        model: the adapter's Hugging Face name or folder.
+        tokenizer: a name or folder. By default, that of the adapter's base.
+        max_length: the most tokens to read of a pair.
+        precision: as for `cross_encoder`. With "bfloat16" the weights are held so too, which halves their memory.
+        device: by default CUDA, else Apple's GPU, else the processor.
+        batch_tokens: the size of a batch.
+    """
+    loader = MergingLoader(model, tokenizer, max_length, precision, device)
+    return opened(CrossEncoder, loader, precision, batch_tokens)
 
 
-def load_merged(model: str, tokenizer: str | None, max_length: int, precision: str, device: str | None) -> Loaded:
-    peft = require("peft", "neural")
-    base = pretrained(peft.PeftConfig, model).base_model_name_or_path
-    dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
-    loader = transformers.AutoModelForSequenceClassification
-    classifier = load_model(loader, base, device, dtype, untrained="score.", num_labels=1)
-    with torch.random.fork_rng(devices=[]):
-        merged = ready(peft.PeftModel.from_pretrained(classifier, model).merge_and_unload())
-    splitter = load_tokenizer(tokenizer or base)
-    return with_network(merged, splitter, PlainClassifier(model, merged, splitter, max_length, prefixes=_PREFIXES))
+@dataclass(frozen=True)
+class MergingLoader(Loader):
+    """Loads the adapter's base, and merges the adapter into it."""
+
+    model: str
+    tokenizer: str | None
+    max_length: int
+    precision: str
+    device: str | None
+
+    @property
+    def names(self) -> list[str]:
+        return [self.model]
+
+    def load(self) -> Loaded:
+        peft = require("peft", "neural")
+        base = pretrained(peft.PeftConfig, self.model).base_model_name_or_path
+        dtype = torch.bfloat16 if self.precision == "bfloat16" else torch.float32
+        auto_class = transformers.AutoModelForSequenceClassification
+        classifier = load_model(auto_class, base, self.device, dtype, untrained="score.", num_labels=1)
+        with torch.random.fork_rng(devices=[]):
+            merged = ready(peft.PeftModel.from_pretrained(classifier, self.model).merge_and_unload())
+        tokenizer = load_tokenizer(self.tokenizer or base)
+        library = PlainClassifier(self.model, merged, tokenizer, self.max_length, prefixes=_PREFIXES)
+        return with_network(merged, tokenizer, library)
