@@ -25,7 +25,7 @@ from rankshap.rankers.endpoint.cutting import is_long, most_cutting_requests
 from rankshap.rankers.endpoint.entries import parts_of_entry
 from rankshap.rankers.endpoint.ranker import Endpoint
 from rankshap.rankers.lists import ListRanker
-from rankshap.rankers.probing import OpaqueRanker
+from rankshap.rankers.probing import MOST_PROBED_PAIRS, OpaqueRanker
 from rankshap.rankers.scorers import Cost, batches
 from rankshap.rankers.stacks.stack import Stack
 
@@ -36,7 +36,6 @@ _ASSUMED_TERMS = 2000
 _ASSUMED_FIELDS = 10
 # Bounds on what the games and the estimators do. Tests hold them against real counts.
 _OPENING_REQUESTS = 3  # a server may reveal its protocol, a changed one is asked twice, and a stack ranks twice
-_PROBED_PAIRS = 16
 _BATCHES_OF_WALKS = 48
 _BATCHES_OF_EXACT_VALUES = 4
 
@@ -239,7 +238,7 @@ def _of_pairs(endpoint: Endpoint, shape: _Shape, spending: _Spending) -> int:
     queries = 2**shape.query_terms
     parts = len(list(batches(pairs, int(shape.sizes[-1]))))  # that memory allows
     tries = 1 if spending.tolerance is None else ceil(log2(budget + 1))
-    probes = 0 if endpoint.pointwise else ceil(_PROBED_PAIRS / batch_size) + 1
+    probes = 0 if endpoint.pointwise else ceil(MOST_PROBED_PAIRS / batch_size) + 1
     before = probes + 2 * per_list  # the unmasked and the empty list
 
     def walking(of_budget: int) -> int:

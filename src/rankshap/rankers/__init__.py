@@ -3,15 +3,14 @@
 import importlib
 import inspect
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
 
 from rankshap.errors import InputError
 from rankshap.rankers.base import Ranker, Traits
 from rankshap.rankers.maxp import best_passage
 from rankshap.rankers.store.keeping import with_store
-from rankshap.registry import check_options, choose, resolve
+from rankshap.registry import check_options, resolve, unknown
 
 RANKERS = {
     "bm25": "rankshap.rankers.lexical.bm25:BM25",
@@ -42,37 +41,64 @@ _OBJECTS = {
 }
 _FUNCTION = "rankshap.rankers.adapters.function:function_ranker"
 _FIELD_PREFIX = "field:"
-_LONG_DOCUMENTS = {"cut": lambda built: built, "maxp": best_passage}
+_LONG_DOCUMENTS = ("cut", "maxp")
+_PAPERS_RANKERS = ("monobert", "monot5", "rankllama")  # a checkpoint with one of these in its name has that type
 
 
-def make_ranker(ranker: object, long_documents: str = "cut", store: bool | None = None, **options: Any) -> Ranker:
-    """Build a ranker from a type, a model's name, a URL, a stack's file, an import path, an object or a function.
+def make_ranker(ranker: object, long_documents: str = "cut", store: bool | None = None, **options: object) -> Ranker:
+    """Build a ranker once, to give it options or to use it for many explanations.
 
-    The options go to the type's constructor: `make_ranker("prompted", model="google/flan-t5-small")`.
-    `store=True` keeps the scores on disk, as is the default for an endpoint.
+    Args:
+        ranker: one of these.
+
+            - A type: "bm25", "cross-encoder", "bi-encoder", "prompted", "endpoint" or another name in `RANKERS`.
+            - A Hugging Face name or folder, a `/rerank` URL, a stack's YAML file, or `"field:NAME"`.
+            - A function from a list of `(query, document)` pairs to their scores.
+            - A function of a query and its documents, which makes a list ranker.
+            - An object of sentence-transformers, PyTerrier, bm25s, rerankers, LangChain or LlamaIndex.
+            - An import path, `module:attribute`, to a function or object, or to a class or factory that gives one.
+            - A ranker that is built already, such as a `Stack`.
+        long_documents: "cut" scores the start that the ranker reads, and "maxp" the best passage.
+        store: whether scores are kept on disk. By default only an endpoint's are.
+        **options: go to the type's constructor.
+
+    Returns:
+        A ranker that `explain` and the other functions take as it is.
+
+    Raises:
+        InputError: if the ranker or an option is not known.
+        RankerError: if a model cannot be loaded, or is no ranker of that type.
+
+    Example:
+        >>> make_ranker("bm25", k1=1.2)
+        >>> make_ranker("prompted", model="google/flan-t5-small")
     """
-    handle_long = choose("way to handle long documents", long_documents, _LONG_DOCUMENTS)
+    if long_documents not in _LONG_DOCUMENTS:
+        raise unknown("way to handle long documents", long_documents, _LONG_DOCUMENTS)
+    built = _built(ranker, options)
+    if store is not None:
+        built = with_store(built, store)
+    return best_passage(built) if long_documents == "maxp" else built
 
-    def wrap(built: Ranker) -> Ranker:
-        return handle_long(built if store is None else with_store(built, store))
 
+def _built(ranker: object, options: Mapping[str, object]) -> Ranker:
     if isinstance(ranker, Ranker):
         if options:
             raise InputError(f"ranker '{ranker.name}' is already built, so it cannot take {', '.join(options)}")
-        return wrap(ranker)
+        return ranker
     if isinstance(ranker, str) and is_import_path(ranker):
         found = resolve("ranker", ranker, RANKERS)
         if _is_factory(found, options):
-            return wrap(make_ranker(_build(ranker, found, options)))
-        return make_ranker(found, long_documents, store, **options)
+            return _built(_construct(ranker, found, options), {})
+        return _built(found, options)
     kind, arguments = _recognise(ranker)
-    return wrap(_build(kind, resolve("ranker", kind, RANKERS), {**arguments, **options}))
+    return _construct(kind, resolve("ranker", kind, RANKERS), {**arguments, **options})
 
 
 def ranker_of_entry(entry: object) -> Ranker:
     """An entry is what `make_ranker` takes, or a mapping of its `type` or `model` and its options."""
     ranker, options = _split(entry)
-    return make_ranker(ranker, **options)
+    return make_ranker(ranker, **options)  # type: ignore[arg-type]  # it checks what a config gives
 
 
 def traits_of_entry(entry: object) -> Traits:
@@ -86,7 +112,8 @@ def traits_of_entry(entry: object) -> Traits:
 
         return joint_traits(map(traits_of_entry, _stack_entries({**arguments, **options})))
     # A family whose modules are slow to import states its traits in its package.
-    package, _, module = RANKERS.get(kind, kind).partition(":")[0].rpartition(".")
+    module_path, _, _ = RANKERS.get(kind, kind).partition(":")
+    package, _, module = module_path.rpartition(".")
     family = importlib.import_module(package)
     stated = getattr(family, "TRAITS_BY_MODULE", {}).get(module) or getattr(family, "TRAITS", None)
     traits = stated or getattr(resolve("ranker", kind, RANKERS), "traits", Traits())
@@ -113,13 +140,14 @@ def download_entry(entry: object) -> dict[str, str | None]:
     return {**tokenizer, **download(str(given["model"]))}
 
 
-def _stack_entries(options: dict[str, Any]) -> list[object]:
+def _stack_entries(options: dict[str, object]) -> list[object]:
     from rankshap.rankers.stacks.described import entries_of, read_description
 
-    return entries_of(read_description(options.pop("model", None), options))
+    file = options.pop("model", None)
+    return entries_of(read_description(str(file) if file else None, options))
 
 
-def _split(entry: object) -> tuple[object, dict[str, Any]]:
+def _split(entry: object) -> tuple[object, dict[str, object]]:
     if not isinstance(entry, Mapping):
         return entry, {}
     options = {**entry, **entry.get("options", {})}
@@ -150,8 +178,10 @@ def _recognise(ranker: object) -> tuple[str, dict[str, object]]:
     if isinstance(ranker, str | os.PathLike):
         return _recognise_name(os.fspath(ranker))
     for ancestor in type(ranker).__mro__:
-        if found := _OBJECTS.get((ancestor.__module__.split(".")[0], ancestor.__name__)):
-            return found[0], {found[1]: ranker}
+        library_and_class = (ancestor.__module__.split(".")[0], ancestor.__name__)
+        if library_and_class in _OBJECTS:
+            kind, argument = _OBJECTS[library_and_class]
+            return kind, {argument: ranker}
     if callable(ranker):
         return _FUNCTION, {"function": ranker}
     raise InputError(
@@ -168,12 +198,12 @@ def _recognise_name(name: str) -> tuple[str, dict[str, object]]:
         return "field", {"field": name.removeprefix(_FIELD_PREFIX)}
     if name.lower().endswith((".yaml", ".yml")):
         return "stack", {"model": name}
-    papers = [kind for kind in ("monobert", "monot5", "rankllama") if kind in os.path.basename(name).lower()]
-    return papers[0] if papers else "auto", {"model": name}
+    kinds = (kind for kind in _PAPERS_RANKERS if kind in os.path.basename(name).lower())
+    return next(kinds, "auto"), {"model": name}
 
 
-def _build(kind: str, constructor: Any, options: Mapping[str, object]) -> Any:
-    check_options(f"ranker '{kind.rpartition(':')[2] if kind.startswith(__name__) else kind}'", constructor, options)
-    return constructor(
-        **{key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in options.items()}
-    )
+def _construct(kind: str, constructor: Callable[..., Ranker], options: Mapping[str, object]) -> Ranker:
+    name = kind.rpartition(":")[2] if kind.startswith(__name__) else kind
+    check_options(f"ranker '{name}'", constructor, options)
+    plain = {key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in options.items()}
+    return constructor(**plain)

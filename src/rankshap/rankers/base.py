@@ -20,15 +20,25 @@ Pair = tuple[str, str]
 
 @dataclass(frozen=True)
 class Traits:
-    """What is known of a kind of ranker before one is built. The workflow plans its jobs from these."""
+    """What is known of a kind of ranker before one is built. The workflow plans its jobs from these.
+
+    Attributes:
+        cost: of its calls, which decides the default budget and estimator.
+        pointwise: whether each pair is known to be scored on its own.
+        neural: whether it is a model to download, which can use a GPU.
+        gradients: whether it has gradients of the score by its token embeddings.
+        paid: whether each request may cost money.
+        needs_collection: whether it uses a collection's term statistics.
+        of_vectors: whether it ranks rows of numbers, not texts.
+    """
 
     cost: Cost = Cost.COSTLY
-    pointwise: bool = False  # each pair is known to be scored on its own
-    neural: bool = False  # a model to download, which can use a GPU
-    gradients: bool = False  # of the score by its token embeddings
-    paid: bool = False  # each request may cost money
-    needs_collection: bool = False  # for its term statistics
-    of_vectors: bool = False  # ranks rows of numbers, not texts
+    pointwise: bool = False
+    neural: bool = False
+    gradients: bool = False
+    paid: bool = False
+    needs_collection: bool = False
+    of_vectors: bool = False
 
 
 class Alternative(NamedTuple):
@@ -42,28 +52,67 @@ class Alternative(NamedTuple):
 
 
 class Ranker(ABC):
-    """Orders a list of documents for a query."""
+    """Orders a list of documents for a query. `make_ranker` gives one.
+
+    To write your own, a plain function is enough. A class usually extends `PairRanker` or `ListRanker`.
+
+    Attributes:
+        name: what messages and saved results call it.
+        traits: what it can do.
+    """
 
     name: str
     traits = Traits()
 
     @abstractmethod
     def rank(self, query: str, documents: Sequence[Document]) -> np.ndarray:
-        """A score for each of these unmasked documents, in full precision."""
+        """Score an unmasked list, in full precision.
+
+        Args:
+            query: its text.
+            documents: the list, in any order.
+
+        Returns:
+            A score for each document, in the order given. Higher is better.
+        """
 
     @abstractmethod
-    def bind(self, query: Pieces, documents: Sequence[Pieces]) -> Scorer: ...
+    def bind(self, query: Pieces, documents: Sequence[Pieces]) -> Scorer:
+        """This ranker for one list, ready to score it under any mask.
+
+        Args:
+            query: its text, in the pieces that a mask keeps or deletes.
+            documents: likewise.
+        """
 
     def cut(self, query: str, documents: list[str]) -> tuple[str, list[str]]:
-        """The starts of the texts that the ranker reads."""
+        """Cut the texts where the ranker stops reading, so that a deletion never pulls in unseen text.
+
+        Args:
+            query: its whole text.
+            documents: their whole texts.
+
+        Returns:
+            The start of the query, and that of each document.
+        """
         return query, documents
 
     def among(self, query: str, candidates: Sequence[Document], shown: Sequence[Document]) -> "Ranker":
-        """This ranker for the `shown` documents, with the other candidates staying in the list as they are."""
+        """This ranker for a part of the list, with the other candidates staying in it as they are.
+
+        Args:
+            query: its text.
+            candidates: the whole list.
+            shown: the documents that are explained.
+        """
         return self
 
     def with_collection(self, open_index: Callable[[], "Index"]) -> "Ranker":
-        """This ranker with the collection's term statistics, if it needs some and has none."""
+        """This ranker with a collection's term statistics, if it needs some and has none.
+
+        Args:
+            open_index: gives the collection's index. It is called only if the statistics are needed.
+        """
         return self
 
     def alternatives(self) -> list[Alternative]:
@@ -75,7 +124,12 @@ class Ranker(ABC):
         return {"name": self.name}
 
     def notes(self, query: str, documents: Sequence[str]) -> list[str]:
-        """What a reader of this list's explanation should know about the ranker."""
+        """What a reader of this list's explanation should know about the ranker.
+
+        Args:
+            query: its text.
+            documents: those that are explained.
+        """
         return []
 
 
@@ -102,6 +156,7 @@ def checked_scores(ranker: str, returned: object, expected: int, input_at: Calla
             f"the first pair was {input_at(0)!r:.300}"
         )
     scores = scores.reshape(expected)
-    if len(bad := np.flatnonzero(~np.isfinite(scores))):
+    bad = np.flatnonzero(~np.isfinite(scores))
+    if len(bad):
         raise RankerError(f"ranker '{ranker}' returned {scores[bad[0]]} for the pair {input_at(bad[0])!r:.300}")
     return scores

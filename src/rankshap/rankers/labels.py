@@ -10,8 +10,10 @@ _IRRELEVANT = regex.compile(r"label0|0|false|no|(ir|un|mis|no[nt]?)(relevant|rel
 
 def relevant_of_two(labels: Sequence[object]) -> int | None:
     """Its position; None if there are more labels, or if they speak of something else, such as sentiment."""
+    if len(labels) != 2:
+        return None
     plain = [regex.sub(r"[\W_]", "", str(label).lower()) for label in labels]
     for position, label in enumerate(plain):
-        if len(plain) == 2 and label in _RELEVANT and _IRRELEVANT.fullmatch(plain[1 - position]):
+        if label in _RELEVANT and _IRRELEVANT.fullmatch(plain[1 - position]):
             return position
     return None

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -37,13 +36,14 @@ class MaxP(PairRanker):
         found: list[Pieces] = []
         rest = document
         while True:
-            fitting = len(self.ranker.cut(query, [rest.text])[1][0])
+            _, (read,) = self.ranker.cut(query, [rest.text])
+            fitting = len(read)
             ends = np.cumsum([len(text) for text in rest.texts])
             if fitting >= len(rest.text.rstrip()):
                 return [*found, rest]
             # Trailing space is no token, so a span fits if the rest of it does.
             whole = sum(end - len(text) + len(text.rstrip()) <= fitting for end, text in zip(ends, rest.texts))
-            if not whole:
+            if not whole:  # one span is too long, so it is split
                 first = rest.texts[0]
                 at = max(fitting, 1)
                 rest = Pieces([first[:at], first[at:], *rest.texts[1:]], [rest.bits[0], *rest.bits])
@@ -70,7 +70,7 @@ class MaxP(PairRanker):
             scorer = CachingScorer(self.ranker, query, flat)
         return _BestPassage(scorer, np.array([len(passages) for passages in split]))
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, object]:
         return {**self.ranker.describe(), "long_documents": "maxp"}
 
     def notes(self, query: str, documents: Sequence[str]) -> list[str]:

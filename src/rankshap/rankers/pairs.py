@@ -17,11 +17,14 @@ from rankshap.rankers.store.database import StoredScores
 from rankshap.rankers.store.instances import stored_scores_of
 from rankshap.storage import digest
 
-_PAIRS_BETWEEN_WRITES = 256
+_PAIRS_BETWEEN_WRITES = 256  # to the store: at most so many are lost to an interruption
 
 
 class PairRanker(Ranker):
-    """Subclasses give `score_encoded`; the rest has defaults that suit a ranker of plain text."""
+    """A ranker that scores each (query, document) pair on its own, which lets the fast estimators serve it.
+
+    Subclasses give `score_encoded`. The rest has defaults that suit a ranker of plain text.
+    """
 
     traits = Traits(pointwise=True)
     stores = False  # whether its scorers keep masked pairs' scores on disk
@@ -31,13 +34,30 @@ class PairRanker(Ranker):
 
     @abstractmethod
     def score_encoded(self, inputs: list[Any], rounded: bool) -> object:
-        """Scores of what `encode` gave. It calls `progress.advance` after each batch, which also lets it be stopped."""
+        """Score distinct pairs. Call `progress.advance` after each batch, which also lets the work be stopped.
+
+        Args:
+            inputs: what `encode` gave, whose type is each subclass's own. By default, `(query, document)` strings.
+            rounded: whether to use a lower precision. It is true only where `is_rounded` has said so.
+
+        Returns:
+            One number for each input, as a list, an array or a tensor.
+        """
 
     def encode(self, pairs: list[Pair]) -> Sequence[Hashable]:
+        """What the model reads of each pair. Pairs with equal inputs are scored once, and so tie.
+
+        Args:
+            pairs: `(query, document)` strings.
+        """
         return pairs
 
     def is_rounded(self, for_training: bool) -> bool:
-        """Whether masked pairs are scored in lower precision."""
+        """Whether masked pairs are scored in lower precision.
+
+        Args:
+            for_training: whether they are a surrogate's training pairs.
+        """
         return False
 
     def rank(self, query: str, documents: Sequence[Document]) -> np.ndarray:
@@ -48,14 +68,25 @@ class PairRanker(Ranker):
         return CachingScorer(self, query, documents)
 
     def __call__(self, pairs: Sequence[Pair]) -> np.ndarray:
-        """Score whole pairs, in full precision."""
-        return self._score_whole([(query, cut[0]) for query, cut in (self.cut(query, [text]) for query, text in pairs)])
+        """Score unmasked pairs, in full precision.
+
+        Args:
+            pairs: `(query, document)` strings.
+
+        Returns:
+            A score for each.
+        """
+        read = []
+        for query, text in pairs:
+            read_query, (read_text,) = self.cut(query, [text])
+            read.append((read_query, read_text))
+        return self._score_whole(read)
 
     def _score_whole(self, pairs: list[Pair]) -> np.ndarray:
         inputs = self.encode(pairs)
         distinct = dict(zip(inputs, pairs))
         returned = self.score_encoded(list(distinct), False)
-        scores = checked_scores(self.name, returned, len(distinct), lambda i: list(distinct.values())[i])
+        scores = checked_scores(self.name, returned, len(distinct), lambda row: list(distinct.values())[row])
         score_of = dict(zip(distinct, scores))
         return np.array([score_of[encoded] for encoded in inputs])
 
@@ -78,7 +109,10 @@ class CachingScorer(PairScorer):
         self._stored: StoredScores | None = None
 
     def pairs(self, documents: np.ndarray, masks: np.ndarray) -> list[Pair]:
-        return list(zip(self._query.masked(np.zeros_like(documents), masks), self._documents.masked(documents, masks)))
+        return list(zip(self._masked_queries(masks), self._documents.masked(documents, masks)))
+
+    def _masked_queries(self, masks: np.ndarray) -> list[str]:
+        return self._query.masked(np.zeros(len(masks), np.int64), masks)
 
     def inputs(self, documents: np.ndarray, masks: np.ndarray) -> Sequence[Hashable]:
         return self.ranker.encode(self.pairs(documents, masks))
@@ -115,9 +149,8 @@ class CachingScorer(PairScorer):
             rows = list({key: row for row, key in enumerate(keys) if key not in cache}.values())
             if rows:
                 self.spend(len(rows))
-                fresh = self._stored_or_asked(
-                    documents[part][rows], masks[part][rows], [inputs[row] for row in rows], rounded
-                )
+                new_inputs = [inputs[row] for row in rows]
+                fresh = self._stored_or_asked(documents[part][rows], masks[part][rows], new_inputs, rounded)
                 cache.update(zip((keys[row] for row in rows), fresh.tolist()))
             scores[part] = [cache[key] for key in keys]
         return scores
@@ -147,5 +180,5 @@ class CachingScorer(PairScorer):
     def _ask(self, documents: np.ndarray, masks: np.ndarray, inputs: list[Hashable], rounded: bool) -> np.ndarray:
         returned = self.ranker.score_encoded(inputs, rounded)
         return checked_scores(
-            self.ranker.name, returned, len(inputs), lambda i: self.pairs(documents[[i]], masks[[i]])[0]
+            self.ranker.name, returned, len(inputs), lambda row: self.pairs(documents[[row]], masks[[row]])[0]
         )

@@ -19,8 +19,11 @@ from rankshap.rankers.scorers import Scorer
 from rankshap.rankers.store.lists import StoringListScorer
 from rankshap.storage import digest
 
-_MOST_PROBED_DOCUMENTS = 12
-_MASKED_COMPANIONS = 4
+_MOST_PROBED_DOCUMENTS = 12  # so that probing a long list costs about what a top 10 does
+_MASKED_COMPANIONS = 4  # near copies of the best documents, which go in the same call
+_DOCUMENT_STRIDE = 3  # a companion lacks every third term of its document...
+_QUERY_STRIDE = 2  # ...and every second term of the query
+MOST_PROBED_PAIRS = _MOST_PROBED_DOCUMENTS + _MASKED_COMPANIONS  # in that call
 
 
 class OpaqueRanker(ListRanker, PairRanker):
@@ -67,21 +70,24 @@ class Unprobed(StoringListScorer):
         whole = best_first[:_MOST_PROBED_DOCUMENTS][::-1]
         companions = best_first[: min(_MASKED_COMPANIONS, len(best_first) - 1)]
         partial = np.ones((len(companions), instance.width), bool)
-        partial[:, instance.shared :: 3] = False
+        partial[:, instance.shared :: _DOCUMENT_STRIDE] = False
         if self.probes_mask_the_query:
-            partial[:, : instance.shared : 2] = False
+            partial[:, : instance.shared : _QUERY_STRIDE] = False
             partial[0, : instance.shared] = False
         before = (len(companions) + 1) // 2
         rows = np.insert(companions, before, whole)
         masks = np.insert(partial, before, np.ones((len(whole), instance.width), bool), axis=0)
-        if differ(self._score_pairs(rows, masks)[before : before + len(whole)], unmasked[whole], unmasked):
+        among_others = self._score_pairs(rows, masks)[before : before + len(whole)]
+        if differ(among_others, unmasked[whole], unmasked):
             return True
         worst = best_first[-1:]
-        return differ(self._score_pairs(worst, np.ones((1, instance.width), bool)), unmasked[worst], unmasked)
+        alone = self._score_pairs(worst, np.ones((1, instance.width), bool))
+        return differ(alone, unmasked[worst], unmasked)
 
     def _score_pairs(self, rows: np.ndarray, masks: np.ndarray) -> np.ndarray:
         self.spend(len(rows))
-        return self.ranker.score_call(list(zip(map(self.query.masked, masks), self.documents.masked(rows, masks))))
+        queries = map(self.query.masked, masks)
+        return self.ranker.score_call(list(zip(queries, self.documents.masked(rows, masks))))
 
 
 class _PairsOfDocuments(CachingScorer):
@@ -93,10 +99,12 @@ class _PairsOfDocuments(CachingScorer):
         self._by_identity = documents.identity_was_read
 
     def pairs(self, documents: np.ndarray, masks: np.ndarray) -> list[Pair]:
-        return list(zip(self._query.masked(np.zeros_like(documents), masks), self._maskable.masked(documents, masks)))
+        return list(zip(self._masked_queries(masks), self._maskable.masked(documents, masks)))
 
     def keys(self, documents: np.ndarray, inputs: Sequence[Hashable]) -> list[int]:
-        return list(map(hash, zip(documents.tolist(), inputs) if self._by_identity else inputs))
+        if self._by_identity:
+            return list(map(hash, zip(documents.tolist(), inputs)))
+        return super().keys(documents, inputs)
 
     def stored_key(self, document: int, encoded: Hashable, rounded: bool) -> bytes:
         """By document too, since stored scores give the ranker no chance to show that it reads ids."""

@@ -1,7 +1,7 @@
 """What each library's models know of their columns, and how each gives a score for a row."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -25,7 +25,7 @@ class TableModel:
 
     def __init__(self, model: Any) -> None:
         self.model = model
-        self.classes: Sequence[Any] | None = getattr(model, "classes_", None)
+        self.classes: Sequence[object] | None = getattr(model, "classes_", None)
         if hasattr(model, "feature_names_in_"):
             self.names = list(model.feature_names_in_)
         self.width = getattr(model, "n_features_in_", None) or None
@@ -67,8 +67,9 @@ class TableModel:
         if self.classes is None:
             return 1
         if pd.api.types.is_numeric_dtype(np.asarray(self.classes)):
-            return int(np.argmax(self.classes))
-        if (relevant := relevant_of_two(self.classes)) is None:
+            return int(np.asarray(self.classes).argmax())
+        relevant = relevant_of_two(self.classes)
+        if relevant is None:
             raise self._unordered_classes()
         return relevant
 
@@ -85,9 +86,11 @@ class _LightGBM(TableModel):
         self.model = getattr(model, "booster_", model)
         self.classes = getattr(model, "classes_", None)
         self.width = self.model.num_feature()
-        if (names := self.model.feature_name()) != [f"Column_{number}" for number in range(self.width)]:
+        names = self.model.feature_name()
+        if names != [f"Column_{number}" for number in range(self.width)]:  # which it makes up for an array
             self.names = names
-        self._threads = {"num_threads": model.n_jobs} if (getattr(model, "n_jobs", None) or 0) > 0 else {}
+        threads = getattr(model, "n_jobs", None) or 0
+        self._threads = {"num_threads": threads} if threads > 0 else {}
         objective = self.model.dump_model(num_iteration=1).get("objective", "")
         self._is_classifier = self.classes is not None or objective.startswith("binary")
 
@@ -147,9 +150,6 @@ class _XGBoost(TableModel):
         return self._of_margins(scores) if scores.ndim == 1 else self._of_probabilities(softmax(scores, axis=1))
 
 
-_BY_LIBRARY: dict[str, Callable[[Any], TableModel]] = {"lightgbm": _LightGBM, "xgboost": _XGBoost}
-
-
 def table_model(model: object) -> TableModel:
     """A subclass with a `predict` of its own is asked through that."""
     predict = getattr(model, "predict", model)
@@ -158,7 +158,11 @@ def table_model(model: object) -> TableModel:
             f"a ranker of feature vectors needs `predict` or must be a function, not {type(model).__name__}"
         )
     library = str(getattr(predict, "__module__", "")).partition(".")[0] if predict is not model else ""
-    return _BY_LIBRARY.get(library, TableModel)(model)
+    if library == "lightgbm":
+        return _LightGBM(model)
+    if library == "xgboost":
+        return _XGBoost(model)
+    return TableModel(model)
 
 
 def load(path: Path) -> object:

@@ -56,7 +56,8 @@ class TableRanker:
         names = self._model.names
         if names is not None and isinstance(table, pd.DataFrame):
             position_of = {self._model.spelling(column): at for at, column in enumerate(table.columns)}
-            if not (missing := [name for name in names if name not in position_of]):
+            missing = [name for name in names if name not in position_of]
+            if not missing:
                 return table.iloc[:, [position_of[name] for name in names]].set_axis(names, axis=1)
             if not (self._svmlight or list(table.columns) == list(range(table.shape[1]))):
                 raise InputError(
@@ -99,7 +100,8 @@ class _AgainstBackground(PairScorer):
     def score(self, documents: np.ndarray, masks: np.ndarray, for_training: bool = False) -> np.ndarray:
         rows = np.ascontiguousarray(np.where(masks, self._instance.values[documents], self._background))
         # Equal rows are scored once: a matrix product can round them differently and break their tie.
-        _, firsts, inverse = np.unique(rows.view(f"V{rows[0].nbytes}").ravel(), return_index=True, return_inverse=True)
+        as_bytes = rows.view(f"V{rows[0].nbytes}").ravel()
+        _, firsts, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)
         self.spend(len(firsts))
         scores = self._ranker.score_cells(self._instance, rows[firsts])
         progress.advance(len(firsts))

@@ -19,14 +19,16 @@ from rankshap.rankers.pairs import PairRanker
 from rankshap.rankers.scorers import Cost, Scorer
 
 Tokenize = Callable[[list[str]], list[list[str]]]
-_MEAN_LENGTHS = (1e-2, 1e7)
-_FLOAT32_AGREEMENT = 1e-4
+_MEAN_LENGTHS = (1e-2, 1e7)  # the collection's is looked for between these
+_SAME_SCORE = 1e-4  # relative: the index stores its scores in float32
 
 
 class Bm25s(PairRanker):
     """The index keeps neither its tokenizer nor its mean length. Both are found from the documents explained.
 
-    `tokenize` maps texts to lists of tokens, for an index that was not made by a usual call of `bm25s.tokenize`.
+    Args:
+        retriever: a `bm25s.BM25` whose index holds those documents.
+        tokenize: from texts to lists of tokens, for an index that was not made by a usual call of `bm25s.tokenize`.
     """
 
     name = "bm25s"
@@ -58,7 +60,8 @@ class Bm25s(PairRanker):
 
     def score_encoded(self, inputs: list[Pair], rounded: bool) -> list[float]:
         tokenize, mean_length = self._learn_from([text for _, text in inputs])
-        queries, texts = (tokenize(list(side)) for side in zip(*inputs))
+        queries = tokenize([query for query, _ in inputs])
+        texts = tokenize([text for _, text in inputs])
         scores = []
         for asked, tokens in zip(queries, texts):
             counts = Counter(filter(None, tokens))
@@ -80,7 +83,8 @@ class Bm25s(PairRanker):
         """The tokenizer under which the most texts have exactly the scores that the index stores."""
         if self._found is None:
             tried = []
-            for tokenize in [self._given_tokenize] if self._given_tokenize else _usual_tokenizers():
+            tokenizers = [self._given_tokenize] if self._given_tokenize else list(_usual_tokenizers())
+            for tokenize in tokenizers:
                 found = [self._mean_length(Counter(filter(None, tokens))) for tokens in tokenize(texts)]
                 tried.append((tokenize, [length for length in found if length]))
             tokenize, lengths = max(tried, key=lambda each: len(each[1]))
@@ -111,7 +115,7 @@ class Bm25s(PairRanker):
                 found = scipy.optimize.brentq(
                     lambda length, to: scores(length).sum() - to, *_MEAN_LENGTHS, stored.sum()
                 )
-            if np.allclose(scores(found), stored, rtol=_FLOAT32_AGREEMENT):
+            if np.allclose(scores(found), stored, rtol=_SAME_SCORE):
                 return found
         return None
 

@@ -20,7 +20,14 @@ RETURNS = ("scores", "order")
 
 
 def function_ranker(function: Callable[..., object], batch_size: int | None = None, returns: str = "") -> Ranker:
-    """Two required arguments make a list ranker."""
+    """What `make_ranker` makes of a function.
+
+    Args:
+        function: of a list of `(query, document)` pairs, or of a query and its documents. Two required arguments make
+            it a list ranker.
+        batch_size: for a function of pairs, the most that it gets in one call.
+        returns: for a list ranker, "order" if it returns the documents' positions, best first, and not their scores.
+    """
     if not _takes_two_arguments(function):
         if returns not in ("", "scores"):
             raise InputError("only a function of a query and its documents can return an order")
@@ -84,7 +91,8 @@ class FunctionRanker(OpaqueRanker):
             try:
                 return self.function(list(pairs))  # a copy, which the function may sort in place
             except TypeError as error:
-                if not any(kind.__name__ in str(error) for kind in {type(document) for _, document in pairs} - {str}):
+                subclasses = {type(document) for _, document in pairs} - {str}
+                if not any(kind.__name__ in str(error) for kind in subclasses):
                     raise
                 self._needs_plain_strings = True
         return self.function([(query, str(document)) for query, document in pairs])
@@ -119,7 +127,7 @@ class ListFunction(ListRanker):
                 return minus_ranks(self._positions(returned, documents), len(documents))
         elif self.returns == "order" and hasattr(returned, "tolist"):
             return minus_ranks(self._positions(returned.tolist(), documents), len(documents))
-        return checked_scores(self.name, returned, len(documents), lambda i: (query, documents[i]))
+        return checked_scores(self.name, returned, len(documents), lambda row: (query, documents[row]))
 
     def _positions(self, order: list[object], documents: list[Document]) -> list[int]:
         position_of: dict[object, int] = {id(document): at for at, document in enumerate(documents)}

@@ -1,8 +1,8 @@
-"""Rankers of rerankers, bm25s, LangChain and LlamaIndex. None is imported until the user hands over its object."""
+"""Rankers of rerankers, LangChain and LlamaIndex. None is imported until the user hands over its object."""
 
 import copy
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from rankshap.rankers.adapters.function import minus_ranks
 from rankshap.rankers.adapters.turns import turn
 from rankshap.rankers.base import checked_scores
 from rankshap.rankers.lists import ListRanker
+
+if TYPE_CHECKING:
+    from llama_index.core.schema import NodeWithScore
 
 _POSITION = "rankshap_position"
 
@@ -51,8 +54,11 @@ class Rerankers(_LibraryRanker):
         given = [Theirs(str(document), at, _metadata(document)) for at, document in enumerate(documents)]
         with turn():
             ranked = self.reranker.rank(query, given)
-        results = sorted(ranked.results, key=lambda result: -result.score if ranked.has_scores else result.rank)
-        return self.scores_of([(each.doc_id, each.score if ranked.has_scores else None) for each in results], documents)
+        if ranked.has_scores:
+            by_score = sorted(ranked.results, key=lambda result: -result.score)
+            return self.scores_of([(each.doc_id, each.score) for each in by_score], documents)
+        by_rank = sorted(ranked.results, key=lambda result: result.rank)
+        return self.scores_of([(each.doc_id, None) for each in by_rank], documents)
 
 
 class LangChain(_LibraryRanker):
@@ -86,7 +92,7 @@ class LlamaIndex(_LibraryRanker):
         return self.scores_of([(position_of[each.node.node_id], each.score) for each in kept], documents)
 
     @staticmethod
-    def _node(document: Document) -> Any:
+    def _node(document: Document) -> "NodeWithScore":
         from llama_index.core.schema import BaseNode, NodeWithScore, TextNode
 
         native = getattr(document.native, "node", document.native)

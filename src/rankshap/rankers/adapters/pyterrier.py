@@ -15,6 +15,13 @@ class Transformer(Protocol):
 
 
 class PyTerrierScorer(FunctionRanker):
+    """The ranker type "pyterrier".
+
+    Args:
+        transformer: gives a `score` for each row of a frame with `qid`, `query`, `docno` and the text.
+        text_column: the column in which it expects the text.
+    """
+
     def __init__(self, transformer: Transformer, text_column: str = "text") -> None:
         super().__init__(self._transform)
         self.transformer = transformer

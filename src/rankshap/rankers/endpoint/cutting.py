@@ -19,8 +19,8 @@ _SATURATED = (0.0, 1.0)
 _TEXTS_PER_CHECK = 3
 _TEXTS_PER_STEP = 2
 _MARGINS = (0.003, 0.01, 0.03, 0.1, 0.3, 0.5, 0.5)  # by try, how far below the limit to aim
-_SHARE_WITHOUT_COUNTS = 0.7
-_LONGEST_WORD = 30
+_SHARE_WITHOUT_COUNTS = 0.7  # of a text, to try next where a refusal does not say by how much it is over
+_LONGEST_WORD = 30  # characters: so far back a cut may move to fall between two words
 
 
 def size_of(text: str) -> int:
@@ -42,7 +42,10 @@ def cut_where_truncated(session: Session, query: str, texts: Sequence[str]) -> l
         if rows is None:
             break
         for (text, start), (whole, other_end) in zip(starts.items(), rows):
-            (enough if _is_same_input(whole, other_end) else too_few)[text] = len(start)
+            if _is_same_input(whole, other_end):
+                enough[text] = len(start)
+            else:
+                too_few[text] = len(start)
     return [text[: enough.get(text)] for text in texts]
 
 
@@ -55,9 +58,11 @@ def _truncated(session: Session, query: str, texts: Sequence[str]) -> list[str]:
         some = longest_first[at : at + at_once]
         variants = [(text, f"{text} {_addition(query, text)}", f"{_addition(query, text)} {text}") for text in some]
         rows = _scores(session, query, variants)
+        if rows is None:
+            break
         more = [
             text
-            for text, (whole, extended, fronted) in zip(some, [] if rows is None else rows)
+            for text, (whole, extended, fronted) in zip(some, rows)
             if whole not in _SATURATED and _is_same_input(whole, extended) and not _is_same_input(whole, fronted)
         ]
         if not more:  # the rest are shorter still

@@ -46,14 +46,17 @@ class Protocol:
 
     def body(self, request: Request, model: str | None, blank: str) -> dict[str, object]:
         """`blank` stands for empty text."""
-        optional = {self.count_field: len(request.texts), self.truncation_field: request.may_truncate}
-        return {
+        body: dict[str, object] = {
             "query": request.query or blank,
             self.texts_field: [text or blank for text in request.texts],
-            **({"model": model} if model else {}),
-            **{name: value for name, value in optional.items() if name},
-            **self.fixed,
         }
+        if model:
+            body["model"] = model
+        if self.count_field:
+            body[self.count_field] = len(request.texts)
+        if self.truncation_field:
+            body[self.truncation_field] = request.may_truncate
+        return {**body, **self.fixed}
 
     def scores(self, response: httpx.Response, count: int) -> np.ndarray | None:
         """In the order of the request. None unless there is one finite score for each document."""
@@ -80,7 +83,14 @@ PROTOCOLS = {
     "jina": Protocol(100, fixed={"return_documents": False}),
     "voyage": Protocol(100, count_field=None, truncation_field="truncation", reveals_itself=_is_voyage),
     "infinity": Protocol(100, fixed={"raw_scores": True}, reveals_itself=_is_infinity),
-    "tei": Protocol(32, "texts", "score", None, "truncate", {"raw_scores": True}),
+    "tei": Protocol(
+        32,
+        texts_field="texts",
+        score_field="score",
+        count_field=None,
+        truncation_field="truncate",
+        fixed={"raw_scores": True},
+    ),
 }
 
 _LISTWISE_MODEL = regex.compile(r"(?i)jina-reranker-v3")

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -81,9 +80,7 @@ class Endpoint(OpaqueRanker):
         _check_counts(0, retries=retries, max_requests=max_requests)
         if not isinstance(timeout, int | float) or not timeout > 0:
             raise InputError(f"timeout must be a number of seconds above 0, not {timeout!r}")
-        for option, value in {"pointwise": pointwise or False, "find_limit": find_limit, "store": store}.items():
-            if not isinstance(value, bool):
-                raise InputError(f"{option} must be true or false, not {value!r}")
+        _check_switches(pointwise=pointwise or False, find_limit=find_limit, store=store)
         self.name = address.name
         self.protocol = protocol
         self.pointwise = False if pointwise is None and is_listwise(model) else pointwise
@@ -108,18 +105,18 @@ class Endpoint(OpaqueRanker):
             return query, texts
         session = self._session(query, texts)
         query = query if session.query is None else session.query
-        if any(digest(text) not in session.reach for text in texts):
+        if any(digest(text) not in session.read_lengths for text in texts):
             before = len(session.needed)
             read = cut_where_truncated(session, query, texts) if self.find_limit else texts
             query, read = cut_until_accepted(session, query, read)
             session.query = query
             session.requests_for_cutting += len(session.needed) - before
             for text, start in zip(texts, read):
-                session.reach.setdefault(digest(text), len(start))
-                session.reach.setdefault(digest(start), len(start))
+                session.read_lengths.setdefault(digest(text), len(start))
+                session.read_lengths.setdefault(digest(start), len(start))
             if self.pointwise:
                 session.remember_as_pairs(query, read)
-        return query, [text[: session.reach[digest(text)]] for text in texts]
+        return query, [text[: session.read_lengths[digest(text)]] for text in texts]
 
     def encode(self, pairs: list[Pair]) -> list[Pair]:
         return [(sendable(query), sendable(text)) for query, text in pairs]
@@ -176,7 +173,7 @@ class Endpoint(OpaqueRanker):
     def _sessions(self) -> dict[Service, Session]:
         return _SESSIONS.setdefault(progress.current_run() or self, {})
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, object]:
         return {
             "name": self.name,
             "protocol": self.protocol,
@@ -191,6 +188,12 @@ def _check_counts(least: int, **options: int | None) -> None:
             raise InputError(f"{option} must be a whole number of at least {least}, not {value!r}")
 
 
+def _check_switches(**options: bool) -> None:
+    for option, value in options.items():
+        if not isinstance(value, bool):
+            raise InputError(f"{option} must be true or false, not {value!r}")
+
+
 def endpoints_of(ranker: Ranker) -> Iterator[Endpoint]:
     """The ranker itself, or a stack's signals and stages."""
     if isinstance(ranker, Endpoint):
@@ -203,7 +206,12 @@ def endpoints_of(ranker: Ranker) -> Iterator[Endpoint]:
 
 
 def cap_requests(ranker: Ranker, most: int) -> None:
-    """From now on, all of the ranker's endpoints together refuse to send more than so many requests."""
+    """From now on, all of a ranker's endpoints together refuse to send more than so many requests.
+
+    Args:
+        ranker: an endpoint, or a stack with some.
+        most: the number of requests.
+    """
     _check_counts(0, max_requests=most)
     cap = Cap(most)
     for service in {endpoint.service for endpoint in endpoints_of(ranker)}:

@@ -87,7 +87,10 @@ class Service:
         def work() -> None:
             _THIS_THREAD.sends = True
             try:
-                while (request := next(waiting, None)) and (answer := self._answer(url, request, stop)) is not None:
+                for request in waiting:  # which the workers share
+                    answer = self._answer(url, request, stop)
+                    if answer is None:
+                        break
                     keep(request, answer)
                     outcomes.put(len(request.texts))
             except Exception as error:
@@ -117,7 +120,8 @@ class Service:
             if isinstance(response, httpx.Response):
                 if self._switched_from(protocol, response):
                     continue
-                if (answer := self._read(response, protocol, len(request.texts))) is not None:
+                answer = self._read(response, protocol, len(request.texts))
+                if answer is not None:
                     self._answered += 1
                     return answer
                 if blank == _INVISIBLE_BLANK and "" in (request.query, *request.texts) and _is_invalid(response):
@@ -231,7 +235,8 @@ def _wait_after(response: httpx.Response | Exception, failures: int) -> float | 
         return doubling if isinstance(response, _PASSING_ERRORS) else None
     if response.status_code not in _PASSING_STATUSES:
         return None
-    if (asked := _retry_after(response)) is not None:
+    asked = _retry_after(response)
+    if asked is not None:
         return asked if asked <= _LONGEST_RETRY_AFTER else None
     if response.status_code == httpx.codes.TOO_MANY_REQUESTS:
         return _WAITS_AFTER_A_429[min(failures, len(_WAITS_AFTER_A_429) - 1)]

@@ -31,7 +31,7 @@ class Session:
 
     Attributes:
         batch_size: the most documents in a request. None if a list must never be split.
-        reach: by the digest of a text, how many of its characters the service reads.
+        read_lengths: by the digest of a text, how many of its characters the service reads.
         needed: the requests whose answers were wanted, whether they had to be sent or not.
     """
 
@@ -46,7 +46,7 @@ class Session:
     ) -> None:
         self.service = service
         self.batch_size = batch_size
-        self.reach: dict[bytes, int] = {}
+        self.read_lengths: dict[bytes, int] = {}
         self.needed: set[bytes] = set()
         self.requests_for_cutting = 0
         self.whole_query = query
@@ -127,7 +127,10 @@ class Session:
         return {digest((request.query, text)): score for text, score in zip(request.texts, scores)}
 
     def _load_stored(self, keys: Sequence[bytes]) -> None:
-        if self._stored and (unknown := [key for key in keys if key not in self._known]):
+        if self._stored is None:
+            return
+        unknown = [key for key in keys if key not in self._known]
+        if unknown:
             self._known.update(self._stored.get(unknown))
 
     def _keep(self, values: dict[bytes, np.ndarray]) -> None:

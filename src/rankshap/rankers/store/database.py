@@ -22,7 +22,7 @@ SIZE_VARIABLE = "RANKSHAP_STORE_MB"
 _DEFAULT_MEGABYTES = 1000
 _FILE_NAME = "scores-v1.sqlite"  # another layout gets another file, so releases can share a cache folder
 _SECONDS_TO_WAIT_FOR_A_WRITER = 60
-_KEYS_PER_STATEMENT = 500
+_KEYS_PER_STATEMENT = 500  # older SQLite takes at most 999 parameters
 _GAPS_OF_NOISE = 4  # a noisy ranker counts as unchanged within this many times its gap between two calls
 _TABLES = (
     "CREATE TABLE IF NOT EXISTS shelves (name BLOB PRIMARY KEY, ranker BLOB, unmasked BLOB, used REAL)",

@@ -18,7 +18,7 @@ from rankshap.rankers.store.instances import stored_scores_of
 from rankshap.storage import digest
 
 if TYPE_CHECKING:
-    from rankshap.rankers.lexical.bm25 import Index
+    from rankshap.rankers.lexical.index import Index
 
 
 class StoringListScorer(ListScorer):
