@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -18,14 +18,21 @@ from rankshap.rankers.pairs import CachingScorer, PairRanker
 from rankshap.rankers.scorers import Cost, Scorer
 from rankshap.storage import PathLike
 
+# The values that a diagnosis tries. Beside Anserini's defaults, 1.2 and 0.75 are Lucene's.
 _USUAL_K1 = (0.5, K1, 1.2, 2.0)
 _USUAL_B = (0.1, B, 0.75, 1.0)
 
 
 class BM25(PairRanker):
-    """Statistics come from the file `statistics`, or else from `collection`, which is an index or texts.
+    """BM25 as Anserini computes it, with Lucene's tokens and Porter stems. Masking leaves the statistics as they are.
 
-    Without either they come from the documents explained.
+    Without `collection` and `statistics`, they come from the documents explained.
+
+    Args:
+        collection: where the statistics come from: an index, or texts as a list or by id.
+        k1: how quickly a term's frequency saturates.
+        b: how much a document's length counts, from 0 to 1.
+        statistics: a whole collection's, or their JSON file. `collection` then serves only for tokens that they lack.
     """
 
     name = "bm25"
@@ -40,13 +47,12 @@ class BM25(PairRanker):
     ) -> None:
         self.k1 = k1
         self.b = b
-        is_path = statistics is not None and not isinstance(statistics, Statistics)
-        self._statistics: Any = read_statistics(statistics) if is_path else statistics  # type: ignore[arg-type]
-        self.index: Any = None
-        if collection is not None:
-            self.index = self._stated(lambda: collection if hasattr(collection, "search") else _index(collection))
+        if statistics is not None and not isinstance(statistics, Statistics):
+            statistics = read_statistics(statistics)
+        self._statistics = statistics
+        self.index = None if collection is None else self._stated(lambda: _as_index(collection))
 
-    def _stated(self, open_index: Callable[[], Any]) -> Index:
+    def _stated(self, open_index: Callable[[], Index]) -> Index:
         return StatedIndex(self._statistics, open_index) if self._statistics else open_index()
 
     def with_collection(self, open_index: Callable[[], Index]) -> "BM25":
@@ -102,9 +108,13 @@ class BM25(PairRanker):
             ),
         ]
 
-    def describe(self) -> dict[str, Any]:
-        size = self.index.n_documents if self.index else self._statistics and self._statistics.documents
-        source = "the documents explained" if size is None else f"a collection of {size:,} documents"
+    def describe(self) -> dict[str, object]:
+        if self.index:
+            source = f"a collection of {self.index.n_documents:,} documents"
+        elif self._statistics:
+            source = f"a collection of {self._statistics.documents:,} documents"
+        else:
+            source = "the documents explained"
         return {"name": self.name, "k1": self.k1, "b": self.b, "statistics": source, "precision": "float64"}
 
     def notes(self, query: str, documents: Sequence[str]) -> list[str]:
@@ -114,12 +124,17 @@ class BM25(PairRanker):
         if not isinstance(index, StatedIndex):
             return []
         unlisted = set(filter(index.is_estimated, index.tokens(query)))
-        tokens = ", ".join(
-            sorted(token for token in unlisted if any(token in index.tokens(text) for text in documents))
-        )
+        held = [token for token in unlisted if any(token in index.tokens(text) for text in documents)]
+        tokens = ", ".join(sorted(held))
         note = f"The collection's statistics lack {tokens}, so BM25 estimates them from the documents at hand."
         return [note] if tokens else []
 
 
-def _index(texts: Any) -> MemoryIndex:
-    return MemoryIndex(("", text) for text in (texts.values() if hasattr(texts, "values") else texts))
+def _as_index(collection: Index | Iterable[str]) -> Index:
+    if hasattr(collection, "search"):
+        return cast(Index, collection)
+    return _index(collection.values() if hasattr(collection, "values") else collection)
+
+
+def _index(texts: Iterable[str]) -> MemoryIndex:
+    return MemoryIndex(("", text) for text in texts)

@@ -13,12 +13,20 @@ from rankshap.rankers.scorers import Cost, PairScorer
 
 OwnedTokens = Sequence[tuple[str, int]]  # a token, and the bit of the feature that it belongs to
 
+# Lucene stores a length in one byte: exactly up to this, and the excess to so many significant bits.
+_LONGEST_EXACT_LENGTH = 24
+_SIGNIFICANT_BITS = 4
+
 
 def length_factor(length: int, k1: float, b: float, mean_length: float) -> float:
-    """Lucene stores a length in one byte: exactly up to 24, and the excess to four significant bits."""
-    excess = max(length - 24, 0)
-    shift = max(excess.bit_length() - 4, 0)
-    return k1 * (1 - b + b * (min(length, 24) + (excess >> shift << shift)) / mean_length)
+    """What BM25 adds to a term's frequency in its denominator (Robertson and Zaragoza 2009)."""
+    return k1 * (1 - b + b * _as_lucene_stores(length) / mean_length)
+
+
+def _as_lucene_stores(length: int) -> int:
+    excess = max(length - _LONGEST_EXACT_LENGTH, 0)
+    dropped_bits = max(excess.bit_length() - _SIGNIFICANT_BITS, 0)
+    return min(length, _LONGEST_EXACT_LENGTH) + (excess >> dropped_bits << dropped_bits)
 
 
 @njit(cache=True)
@@ -47,7 +55,7 @@ class MaskedBM25(PairScorer):
         idfs: Mapping[str, float],
         parameters: tuple[float, float, float],
     ) -> None:
-        column = {token: i for i, token in enumerate(idfs)}
+        column = {token: number for number, token in enumerate(idfs)}
         in_query = [(bit, column[token]) for token, bit in query]
         items = [
             in_query + [(bit, len(idfs) + column[token]) for token, bit in owned if token in column]
@@ -55,7 +63,8 @@ class MaskedBM25(PairScorer):
         ]
         bits, cells = np.array([item for each in items for item in each], dtype=np.int64).reshape(-1, 2).T
         held = [np.array([bit for _, bit in owned], dtype=np.int64) for owned in documents]
-        width = int(max(each.max(initial=-1) for each in [bits, *held])) + 2
+        last_bit = int(max(each.max(initial=-1) for each in [bits, *held]))
+        width = last_bit + 2  # one more for ALWAYS, which is -1 and so wraps round to the end
         self._counts = _Counts(
             np.array([np.bincount(each % width, minlength=width) for each in held], dtype=np.int32),
             np.cumsum([0, *map(len, items)]),
@@ -83,6 +92,7 @@ def length_factors(longest: int, k1: float, b: float, mean_length: float) -> np.
 
 @njit(cache=True)
 def _total(counts: np.ndarray, idfs: np.ndarray, factor: float) -> float:
+    """The score. `counts` holds each query token's count in the query, and then each one's in the document."""
     total = 0.0
     for token in range(len(idfs)):
         total += counts[token] * idfs[token] * saturation(counts[len(idfs) + token], factor)
@@ -102,14 +112,14 @@ def _score(
 ) -> np.ndarray:
     scores = np.empty(len(documents))
     counts = np.empty(2 * len(idfs), np.int64)
-    for i, d in enumerate(documents):
-        length = lengths[d, -1]
+    for pair, document in enumerate(documents):
+        length = lengths[document, -1]
         counts[:] = 0
         for bit in range(lengths.shape[1] - 1):
-            length += lengths[d, bit] * masks[i, bit]
-        for item in range(starts[d], starts[d + 1]):
-            counts[cells[item]] += 1 if bits[item] == ALWAYS else masks[i, bits[item]]
-        scores[i] = _total(counts, idfs, factors[length])
+            length += lengths[document, bit] * masks[pair, bit]
+        for item in range(starts[document], starts[document + 1]):
+            counts[cells[item]] += 1 if bits[item] == ALWAYS else masks[pair, bits[item]]
+        scores[pair] = _total(counts, idfs, factors[length])
     return scores
 
 
@@ -127,26 +137,27 @@ def _walk(
     idfs: np.ndarray,
     factors: np.ndarray,
 ) -> np.ndarray:
-    k = lengths.shape[0]
+    n_documents = lengths.shape[0]
     last = lengths.shape[1] - 1
     steps = np.empty((len(orders), entry_starts[-1]))
     has_items = np.zeros(lengths.shape, np.bool_)
-    fixed = np.zeros((k, 2 * len(idfs)), np.int64)
-    for d in range(k):
-        for item in range(starts[d], starts[d + 1]):
-            has_items[d, bits[item]] = True
-            fixed[d, cells[item]] += bits[item] == ALWAYS
+    fixed = np.zeros((n_documents, 2 * len(idfs)), np.int64)
+    for document in range(n_documents):
+        for item in range(starts[document], starts[document + 1]):
+            has_items[document, bits[item]] = True
+            fixed[document, cells[item]] += bits[item] == ALWAYS
     for walk in range(len(orders)):
         counts = fixed.copy()
         length = lengths[:, last].copy()
         for term in orders[walk]:
             for posting in range(posting_starts[term], posting_starts[term + 1]):
-                d = posting_documents[posting]
+                document = posting_documents[posting]
                 entry = posting_entries[posting]
-                bit = entry - entry_starts[d]
+                bit = entry - entry_starts[document]
                 if bit < last:
-                    length[d] += lengths[d, bit]
-                    for item in range(starts[d], starts[d + 1] if has_items[d, bit] else 0):
-                        counts[d, cells[item]] += bits[item] == bit
-                steps[walk, entry] = _total(counts[d], idfs, factors[length[d]])
+                    length[document] += lengths[document, bit]
+                    if has_items[document, bit]:
+                        for item in range(starts[document], starts[document + 1]):
+                            counts[document, cells[item]] += bits[item] == bit
+                steps[walk, entry] = _total(counts[document], idfs, factors[length[document]])
     return steps

@@ -120,5 +120,6 @@ def index_when_needed(texts: Iterable[str]) -> Callable[[], Index]:
 
 
 def idf(index: Index, token: str) -> float:
+    """Lucene's form, whose added 1 keeps it above 0."""
     frequency = index.document_frequency(token)
     return float(np.log(1 + (index.n_documents - frequency + 0.5) / (frequency + 0.5)))

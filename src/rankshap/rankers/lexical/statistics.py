@@ -10,7 +10,8 @@ from rankshap.storage import PathLike
 
 
 class Statistics(NamedTuple):
-    """
+    """What BM25 needs to know of a collection.
+
     Attributes:
         documents: how many hold at least one token.
         tokens: the sum of their lengths.

@@ -69,8 +69,8 @@ def load_classifier(
     if isinstance(model, str):
         splitter = _plain_tokenizer(model, tokenizer, trust_remote_code)
         if splitter is not None:
-            loader = transformers.AutoModelForSequenceClassification
-            classifier = ready(load_model(loader, model, device, dtype, trust_remote_code=trust_remote_code))
+            auto_class = transformers.AutoModelForSequenceClassification
+            classifier = ready(load_model(auto_class, model, device, dtype, trust_remote_code=trust_remote_code))
             return with_network(classifier, splitter, PlainClassifier(model, classifier, splitter, max_length, label))
         own = ready(load_with_library("CrossEncoder", model, device, dtype, trust_remote_code))
     else:

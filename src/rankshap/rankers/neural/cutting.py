@@ -17,7 +17,8 @@ _PROBE_CHARACTERS = 40
 def cut_as_read(read: Reader, query: str, documents: list[str]) -> tuple[str, list[str]]:
     """The starts of the texts that give the network what the whole texts give it."""
     pairs = _shortened(read, [(query, text) for text in documents], _DOCUMENT)
-    return max((start for start, _ in _shortened(read, pairs, _QUERY)), key=len), [text for _, text in pairs]
+    query_starts = [start for start, _ in _shortened(read, pairs, _QUERY)]
+    return max(query_starts, key=len), [text for _, text in pairs]
 
 
 class ReadPartsScorer(CachingScorer):
@@ -57,8 +58,12 @@ def _shortened(read: Reader, pairs: list[Pair], side: int) -> list[Pair]:
     overlong = list(filter(is_full, ends_unread))
     too_few = dict.fromkeys(overlong, -1)
     enough = {row: len(texts[row].rstrip()) - 1 for row in overlong}
-    while middles := {row: (too_few[row] + enough[row]) // 2 for row in overlong if enough[row] - too_few[row] > 1}:
+    while open_rows := [row for row in overlong if enough[row] - too_few[row] > 1]:
+        middles = {row: (too_few[row] + enough[row]) // 2 for row in open_rows}
         alike = set(read_alike({row: texts[row][:middle] for row, middle in middles.items()}))
         for row, middle in middles.items():
-            (enough if row in alike else too_few)[row] = middle
+            if row in alike:
+                enough[row] = middle
+            else:
+                too_few[row] = middle
     return [with_text(row, text[: enough.get(row)]) for row, text in enumerate(texts)]

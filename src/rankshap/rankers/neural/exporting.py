@@ -12,7 +12,7 @@ import onnx_ir as ir
 from onnx_ir.passes.common import NameFixPass
 
 from rankshap.rankers.agreement import FLOAT32_TOLERANCE
-from rankshap.rankers.neural.exports import ORDER_FILE
+from rankshap.rankers.neural.exports import INPUT_FILE
 from rankshap.rankers.neural.loading import torch, transformers
 from rankshap.rankers.neural.narrowing import narrow_to_first_token
 from rankshap.rankers.neural.networks import Network
@@ -27,7 +27,7 @@ _COMPARED_BATCHES = 4
 
 
 def export(folder: Path) -> None:
-    network, inputs = torch.load(folder / ORDER_FILE, weights_only=False)
+    network, inputs = torch.load(folder / INPUT_FILE, weights_only=False)
     batches = [feed([inputs[row] for row in rows]) for rows in equal_length_batches(inputs, _TOKENS_PER_BATCH)]
     _step_done()
     model = _traced(network)

@@ -27,7 +27,7 @@ from rankshap.storage import cache_folder, digest, write_text
 if TYPE_CHECKING:
     from rankshap.rankers.neural.networks import Network
 
-ORDER_FILE = "order.pt"
+INPUT_FILE = "input.pt"  # the network and its calibration inputs, for the exporter
 FAILURE_FILE = "failure.txt"
 _LAYOUT = 1  # raise it when a graph or a note is written differently
 _LIBRARIES = ("torch", "transformers", "sentence-transformers", "tokenizers", "onnxruntime", "onnxscript")
@@ -56,8 +56,9 @@ def exports_folder() -> Path:
 def exported(network: "Network", calibration: Callable[[], list[bytes]]) -> Path | None:
     """The folder of this network's graphs, which are written if need be. None if it is to run in torch."""
     weights = list(network.parameters())
-    is_plain = all(each.is_cpu and each.is_floating_point() and each.element_size() == 4 for each in weights)
-    if not (network.exports and is_plain and _FEWEST_WEIGHTS <= sum(each.numel() for each in weights) <= _MOST_WEIGHTS):
+    is_float32 = all(each.is_cpu and each.is_floating_point() and each.element_size() == 4 for each in weights)
+    count = sum(each.numel() for each in weights)
+    if not (network.exports and is_float32 and _FEWEST_WEIGHTS <= count <= _MOST_WEIGHTS):
         return None
     folder = exports_folder() / _digest_of(network)
     try:
@@ -95,7 +96,8 @@ def read_note(path: Path) -> Note | None:
         written = json.loads(path.read_bytes())
     except (OSError, ValueError):
         return None
-    facts = Facts(**written["facts"] | {"prefixes": tuple(written["facts"]["prefixes"])})
+    written["facts"]["prefixes"] = tuple(written["facts"]["prefixes"])  # JSON has only lists
+    facts = Facts(**written["facts"])
     return Note(facts, written["export"], written["rounds"]) if usable(written["export"]) else None
 
 
@@ -147,12 +149,12 @@ def _write(network: "Network", calibration: list[bytes], folder: Path) -> None:
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".partial-") as scratch:
         work = Path(scratch, "export")
         work.mkdir()
-        torch.save((network, calibration), work / ORDER_FILE)
+        torch.save((network, calibration), work / INPUT_FILE)
         log = Path(scratch, FAILURE_FILE)
         status = _run_exporter(work, log)
         if status < 0:
             raise OSError("the exporter was killed, which says nothing of the network")
-        (work / ORDER_FILE).unlink()
+        (work / INPUT_FILE).unlink()
         if status:
             shutil.rmtree(work)
             work.mkdir()

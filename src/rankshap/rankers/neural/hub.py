@@ -58,12 +58,15 @@ def saved_class(name: str) -> str | None:
     """The class of sentence-transformers that saved this model, by that library's own rule."""
     if read_json(name, _MODULES) is None:
         return None
-    return (read_json(name, "config_sentence_transformers.json") or {}).get("model_type", "SentenceTransformer")
+    config = read_json(name, "config_sentence_transformers.json") or {}
+    return config.get("model_type", "SentenceTransformer")
 
 
 def architecture_of(name: str) -> str:
     """Such as "BertForSequenceClassification"; empty if the checkpoint does not say."""
-    return ((read_json(name, _CONFIG) or {}).get("architectures") or [""])[0]
+    config = read_json(name, _CONFIG) or {}
+    architectures = config.get("architectures")
+    return architectures[0] if architectures else ""
 
 
 def revision_of(name: str) -> str | None:

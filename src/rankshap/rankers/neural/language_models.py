@@ -54,8 +54,8 @@ def load_language_model(
 ) -> Loaded:
     has_encoder = pretrained(transformers.AutoConfig, name, trust_remote_code=trust_remote_code).is_encoder_decoder
     splitter = load_tokenizer(tokenizer or name, trust_remote_code)
-    loader = transformers.AutoModelForSeq2SeqLM if has_encoder else transformers.AutoModelForCausalLM
-    model = ready(load_model(loader, name, device, weights_type(precision), trust_remote_code=trust_remote_code))
+    auto_class = transformers.AutoModelForSeq2SeqLM if has_encoder else transformers.AutoModelForCausalLM
+    model = ready(load_model(auto_class, name, device, weights_type(precision), trust_remote_code=trust_remote_code))
     library = _PlainAnswerer(name, model, splitter, max_length, prompt, answers)
     examples = library.tokenized(_FILLINGS)["input_ids"]
     network = AnswerNetwork(model, library.answer_ids, examples[0], _common_length(examples))
@@ -83,7 +83,8 @@ def _first_tokens_of(
     answers: list[str], tokenizer: transformers.PreTrainedTokenizerBase, follow_text: bool
 ) -> list[int]:
     """An answer that follows text starts with a space."""
-    encoded = [tokenizer.encode(" " * follow_text + str(answer), add_special_tokens=False) for answer in answers]
+    space = " " if follow_text else ""
+    encoded = [tokenizer.encode(f"{space}{answer}", add_special_tokens=False) for answer in answers]
     firsts = [ids[0] for ids in encoded if ids]
     if len(answers) != 2 or len(set(firsts)) != 2:
         raise InputError(f"the answers {answers} must be two words whose first tokens differ")

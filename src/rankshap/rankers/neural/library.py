@@ -4,7 +4,6 @@ from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -164,8 +163,9 @@ class LibraryCrossEncoder(SentenceTransformersRanker):
         return self._predict
 
     def _predict(self, pairs: list[Pair]) -> list[float]:
-        options: dict[str, Any] = {"batch_size": len(pairs), "show_progress_bar": False}
-        logits = self.model.predict(pairs, activation_fn=torch.nn.Identity(), **options)
+        logits = self.model.predict(
+            pairs, activation_fn=torch.nn.Identity(), batch_size=len(pairs), show_progress_bar=False
+        )
         return log_odds(torch.as_tensor(logits).reshape(len(pairs), -1), self.label).tolist()
 
     def alternatives(self) -> list[Alternative]:

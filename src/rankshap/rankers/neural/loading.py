@@ -1,6 +1,6 @@
 """Loading checkpoints. Their own code runs only with `trust_remote_code`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from rankshap.errors import InputError, RankerError, require
 from rankshap.rankers.neural.hub import cannot_load
@@ -13,8 +13,17 @@ else:
     transformers = require("transformers", "neural")
 
 
-_USUAL_LIMIT = 512
+_USUAL_LIMIT = 512  # tokens, as in BERT
 _NO_LIMIT = 2**31 - 1  # a tokenizer that states no limit gives 1e30, which it cannot truncate to
+
+
+Pretrained = TypeVar("Pretrained", covariant=True)
+
+
+class AutoClass(Protocol[Pretrained]):
+    """Such as `transformers.AutoTokenizer`."""
+
+    def from_pretrained(self, name: str, **options: object) -> Pretrained: ...
 
 
 def best_device() -> str:
@@ -28,10 +37,10 @@ def weights_type(precision: str) -> "torch.dtype | str":
     return "auto" if precision == "bfloat16" else torch.float32
 
 
-def pretrained(loader: Any, name: str, **options: object) -> Any:
+def pretrained(auto_class: AutoClass[Pretrained], name: str, **options: object) -> Pretrained:
     transformers.utils.logging.disable_progress_bar()
     try:
-        return loader.from_pretrained(name, **options)
+        return auto_class.from_pretrained(name, **options)
     except (OSError, ValueError) as error:
         raise cannot_load(name, error) from error
 
@@ -41,13 +50,19 @@ def load_tokenizer(name: str, trust_remote_code: bool = False) -> "transformers.
 
 
 def load_model(
-    loader: Any, name: str, device: str | None, dtype: "torch.dtype | str", untrained: str = "", **options: object
+    auto_class: AutoClass,
+    name: str,
+    device: str | None,
+    dtype: "torch.dtype | str",
+    untrained: str = "",
+    **options: object,
 ) -> "transformers.PreTrainedModel":
     """Refuses a checkpoint that lacks weights, unless their names start with `untrained`."""
     options.setdefault("trust_remote_code", False)
     with torch.random.fork_rng(devices=[]):
-        model, report = pretrained(loader, name, dtype=dtype, output_loading_info=True, **options)
-    if missing := sorted(key for key in report["missing_keys"] if not (untrained and key.startswith(untrained))):
+        model, report = pretrained(auto_class, name, dtype=dtype, output_loading_info=True, **options)
+    missing = sorted(key for key in report["missing_keys"] if not (untrained and key.startswith(untrained)))
+    if missing:
         raise RankerError(
             f"'{name}' has no weights for {missing[0]}, so its scores would be random. "
             "Is it another type of ranker, such as bi-encoder, sparse-encoder or prompted?"

@@ -43,7 +43,8 @@ class OnnxRuntime:
         found = []
         with ThreadPoolExecutor(usable_cores()) as pool:
             try:
-                for running in [pool.submit(contextvars.copy_context().run, run, rows) for rows in batches]:
+                submitted = [pool.submit(contextvars.copy_context().run, run, rows) for rows in batches]
+                for running in submitted:
                     found.append(running.result())
                     report(len(found[-1]))
             finally:

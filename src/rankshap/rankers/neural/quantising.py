@@ -85,14 +85,20 @@ def _replace(graph: ir.Graph, product: ir.Node, rounded: _Rounded) -> None:
     inputs = [rounded.states, whole_numbers, rounded.scale, constant(graph, steps.astype(np.float32)), rounded.zero]
     result = product.outputs[0]
     readers = result.consumers()
-    bias = _bias_among(readers[0].inputs, len(steps)) if len(readers) == 1 and readers[0].op_type == "Add" else None
+    is_only_added_to = len(readers) == 1 and readers[0].op_type == "Add"
+    bias = _bias_among(readers[0].inputs, len(steps)) if is_only_added_to else None
     replacement = ir.node("MatMulIntegerToFloat", [*inputs, None, bias], domain=_OWN_DOMAIN)
     graph.insert_before(product, replacement)
-    (result if bias is None else readers[0].outputs[0]).replace_all_uses_with(replacement.outputs[0])
+    replaced = result if bias is None else readers[0].outputs[0]
+    replaced.replace_all_uses_with(replacement.outputs[0])
 
 
 def _bias_among(values: Iterable[ir.Value | None], width: int) -> ir.Value | None:
-    return next((value for value in values if (array := _fixed(value)) is not None and array.shape == (width,)), None)
+    for value in values:
+        array = _fixed(value)
+        if array is not None and array.shape == (width,):
+            return value
+    return None
 
 
 def _fixed(value: ir.Value | None) -> np.ndarray | None:

@@ -58,7 +58,8 @@ class TorchRuntime:
                 rows = order[done : done + max(1, self.batch_tokens // length)]
                 rows = rows[lengths[rows] == length]
                 try:
-                    batches.append(self.network(*self._tensors([inputs[row] for row in rows.tolist()], length)).cpu())
+                    batch = [inputs[row] for row in rows.tolist()]
+                    batches.append(self.network(*self._tensors(batch, length)).cpu())
                 except RuntimeError as error:
                     self.batch_tokens = halved_on_full_memory(self.name, error, len(rows)) * length
                     continue
@@ -75,8 +76,9 @@ class TorchRuntime:
         """Padding depends on the pair alone, so that its batch does not change how its sums are rounded."""
         lengths = lengths_of(inputs).clip(min=1)
         bits = _LENGTH_BITS_ON_CPU if self.device.type == "cpu" else _LENGTH_BITS_ON_GPU
-        steps = 1 << (np.frexp(lengths)[1] - bits).clip(min=0)
-        padded = -(-lengths // steps) * steps
+        _, bit_lengths = np.frexp(lengths)
+        steps = 1 << (bit_lengths - bits).clip(min=0)
+        padded = (lengths + steps - 1) // steps * steps
         return np.minimum(padded, np.maximum(lengths, min(self._max_length, padded.max())))
 
     def _tensors(self, inputs: Sequence[bytes], length: int) -> list[torch.Tensor]:

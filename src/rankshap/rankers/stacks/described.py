@@ -13,9 +13,15 @@ _KEYS = ("signals", "combine", "normalise", "rrf_constant", "then")
 _STAGE_KEYS = ("name", "depth")
 
 
-def described_stack(model: str | None = None, **description: Any) -> Stack:
-    """`model` is the YAML file. Its keys may be given directly instead, or to override it."""
-    description = read_description(model, description)
+def described_stack(model: str | None = None, **given: object) -> Stack:
+    """The ranker type "stack".
+
+    Args:
+        model: the YAML file.
+        **given: its keys, in place of the file or to override it: `signals`, `combine`, `normalise` and
+            `rrf_constant` as for `Stack`, and `then`, a list of stages that each have a ranker and a `depth`.
+    """
+    description = read_description(model, given)
     stages = description.pop("then", [])
     stack = Stack(**description)
     for stage in stages:
@@ -23,7 +29,7 @@ def described_stack(model: str | None = None, **description: Any) -> Stack:
     return stack
 
 
-def read_description(path: str | None, given: Mapping[str, Any]) -> dict[str, Any]:
+def read_description(path: str | None, given: Mapping[str, object]) -> dict[str, Any]:
     description = {**(read_yaml(Path(path)) if path else {}), **given}
     where = path or "the stack"
     for key in description:

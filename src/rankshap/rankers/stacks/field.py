@@ -15,6 +15,12 @@ from rankshap.rankers.scorers import Cost, PairScorer, Scorer
 
 
 class FieldSignal(Ranker):
+    """The ranker `"field:NAME"`, which masking never moves.
+
+    Args:
+        field: the name of a field that is a number in every document.
+    """
+
     traits = Traits(Cost.COMPUTED, pointwise=True)
 
     def __init__(self, field: str) -> None:

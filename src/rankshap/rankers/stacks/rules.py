@@ -16,8 +16,8 @@ from rankshap.registry import choose, unknown
 
 RRF_CONSTANT = 60  # from Cormack, Clarke and Buettcher 2009
 _TIE_DECIMALS = 14  # sums of the same reciprocals must tie, whichever signal each came from
-_CHECKED_LISTS = 6
-_SAME_SCORE = 1e-9
+_CHECKED_LISTS = 6  # of each batch, which a function also gets one at a time
+_SAME_SCORE = 1e-9  # relative
 
 
 class Table(NamedTuple):
@@ -55,28 +55,28 @@ class ReciprocalRank(Rule):
 @njit(cache=True, nogil=True)
 def _add_reciprocal_ranks(fused: np.ndarray, scores: np.ndarray, others: np.ndarray, constant: float) -> None:
     """Ranks are carried from list to list, so that a walk's step costs only as much as it changes."""
-    k = scores.shape[1]
-    now = np.full(k, -np.inf)
-    among_shown = np.full(k, (k + 1) / 2)
-    among_others = np.zeros(k)
+    n_documents = scores.shape[1]
+    now = np.full(n_documents, -np.inf)
+    among_shown = np.full(n_documents, (n_documents + 1) / 2)
+    among_others = np.zeros(n_documents)
     for row in range(len(scores)):
-        for d in range(k):
-            old = now[d]
-            new = scores[row, d]
+        for document in range(n_documents):
+            old = now[document]
+            new = scores[row, document]
             if old == new:
                 continue
-            now[d] = new
+            now[document] = new
             above = 0.0
-            for other in range(k):
+            for other in range(n_documents):
                 score = now[other]
                 among_shown[other] += 0.5 * ((new > score) + (new >= score) - (old > score) - (old >= score))
                 above += 0.5 * ((score > new) + (score >= new))
-            among_shown[d] = above + 0.5
+            among_shown[document] = above + 0.5
             if len(others):
                 lower = np.searchsorted(others, new, "left") + np.searchsorted(others, new, "right")
-                among_others[d] = len(others) - lower / 2
-        for d in range(k):
-            fused[row, d] += 1 / (constant + among_shown[d] + among_others[d])
+                among_others[document] = len(others) - lower / 2
+        for document in range(n_documents):
+            fused[row, document] += 1 / (constant + among_shown[document] + among_others[document])
 
 
 def _min_max(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -156,7 +156,7 @@ class RowByRow(Rule):
 class OfTable(RowByRow):
     """A function of one list's table. Many lists share a call for as long as that is seen to change nothing."""
 
-    _LISTS_PER_SECOND_APART = 3000
+    _LISTS_PER_SECOND_APART = 3000  # with a DataFrame and a call for each
 
     def __call__(self, table: Table) -> np.ndarray:
         count = len(table.signals[0])
@@ -188,6 +188,8 @@ class OfTable(RowByRow):
 
     def _apart(self, table: Table, lists: np.ndarray) -> np.ndarray:
         cells = np.stack([signal[lists] for signal in table.signals], axis=-1)
-        return np.stack(
-            [self.score_rows(np.vstack([rows, table.others]), table.doc_ids)[: len(rows)] for rows in cells]
-        )
+        scores = []
+        for rows in cells:
+            of_all = self.score_rows(np.vstack([rows, table.others]), table.doc_ids)
+            scores.append(of_all[: len(rows)])
+        return np.stack(scores)

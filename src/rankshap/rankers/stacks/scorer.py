@@ -42,8 +42,8 @@ class StackScorer(Scorer):
     def deciding(self) -> list[str]:
         """The parts that matter. A stage that scores every document on its own makes all before it idle."""
         names = list(self.parts)
-        k = len(self.plan.positions)
-        whole = [name for name, depth in self.plan.depths.items() if depth >= k and self.parts[name].by_pair]
+        n_documents = len(self.plan.positions)
+        whole = [name for name, depth in self.plan.depths.items() if depth >= n_documents and self.parts[name].by_pair]
         return names[names.index(whole[-1]) :] if whole else names
 
     @property
@@ -84,7 +84,8 @@ class StackScorer(Scorer):
 
     def empty_scores(self, instance: Instance, name: str) -> np.ndarray:
         if name not in self._empty:
-            self._empty[name] = self.parts[name].score_coalitions(instance, np.zeros((1, instance.n_features), bool))[0]
+            nothing = np.zeros((1, instance.n_features), bool)
+            self._empty[name] = self.parts[name].score_coalitions(instance, nothing)[0]
         return self._empty[name]
 
     def score_coalitions(self, instance: Instance, coalitions: np.ndarray) -> np.ndarray:
@@ -140,15 +141,15 @@ def _as_lists(
     posting_entries: np.ndarray,
 ) -> np.ndarray:
     """From the scores that each step changed to the whole list after every step."""
-    k = len(empty)
-    lists = np.empty((orders.size, k))
+    n_documents = len(empty)
+    lists = np.empty((orders.size, n_documents))
     row = 0
     for walk in range(len(orders)):
         scores = empty.copy()
         for term in orders[walk]:
             for posting in range(posting_starts[term], posting_starts[term + 1]):
                 scores[posting_documents[posting]] = steps[walk, posting_entries[posting]]
-            for d in range(k):
-                lists[row, d] = scores[d]
+            for document in range(n_documents):
+                lists[row, document] = scores[document]
             row += 1
     return lists

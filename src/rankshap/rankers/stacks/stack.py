@@ -54,7 +54,16 @@ class Stack(Ranker):
         self._others = pd.DataFrame(columns=self.signals, dtype=float)
 
     def then(self, ranker: object, depth: int, name: str | None = None) -> "Stack":
-        """A new stack, in which `ranker` reorders the best `depth` documents. It is a signal called `name`."""
+        """Add a stage that reorders the best documents.
+
+        Args:
+            ranker: anything that `make_ranker` takes.
+            depth: how many of the best documents it gets. Documents that tie at the cut all pass.
+            name: what it is called among the signals. By default "reranker", then "reranker 2" and so on.
+
+        Returns:
+            A new stack. This one stays as it is.
+        """
         if not isinstance(depth, Integral) or depth < 1:
             raise InputError(f"a stage's depth must be a whole number of at least 1, not {depth!r}")
         name = name or (f"reranker {len(self.depths) + 1}" if self.depths else "reranker")
@@ -65,14 +74,18 @@ class Stack(Ranker):
         return longer
 
     def signal(self, name: str) -> Ranker:
-        """One signal or stage as a ranker of its own."""
+        """One signal or stage as a ranker of its own.
+
+        Args:
+            name: as the stack calls it.
+        """
         return choose("signal", name, self.parts)
 
     @property
     def name(self) -> str:  # type: ignore[override]
-        listed = (
-            self.rule.name if isinstance(self.rule, rules.Weighted) else f"{self.rule.name}({', '.join(self.signals)})"
-        )
+        listed = self.rule.name
+        if not isinstance(self.rule, rules.Weighted):  # whose name lists the signals already
+            listed += f"({', '.join(self.signals)})"
         return ", then ".join([listed, *self.depths])
 
     @property
@@ -96,7 +109,8 @@ class Stack(Ranker):
         return max(queries, key=len), [max(starts, key=len) for starts in zip(*texts)]
 
     def rank(self, query: str, documents: Sequence[Document]) -> np.ndarray:
-        return self.with_collection(index_when_needed(documents))._run(query, documents)[0]
+        scores, _, _ = self.with_collection(index_when_needed(documents))._run(query, documents)
+        return scores
 
     def _run(self, query: str, documents: Sequence[Document]) -> tuple[np.ndarray, pd.DataFrame, dict[str, list[int]]]:
         """The scores, the table of signals, and the documents that each stage got, in the order it got them."""

@@ -19,34 +19,35 @@ def passing(scores: np.ndarray, depth: int) -> np.ndarray:
 @njit(cache=True, nogil=True)
 def reranked(before: np.ndarray, passed: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Those that passed get the stage's scores. The rest follow in their old order, at the same mean spacing."""
-    k = before.shape[1]
+    n_documents = before.shape[1]
     after = scores.copy()
-    ranks = np.empty(k)
+    ranks = np.empty(n_documents)
     for row in range(len(before)):
         if not row or not _same(before[row], before[row - 1]):
-            for d in range(k):
-                above = 0
-                for other in range(k):
-                    above += int(before[row, other] > before[row, d]) + int(before[row, other] >= before[row, d])
-                ranks[d] = (above + 1) / 2
+            for document in range(n_documents):
+                own = before[row, document]
+                halves_above = 0  # a tie counts half, which gives tied documents their mean rank
+                for other in range(n_documents):
+                    halves_above += int(before[row, other] > own) + int(before[row, other] >= own)
+                ranks[document] = (halves_above + 1) / 2
         count = 0
         lowest = np.inf
         highest = -np.inf
-        for d in range(k):
-            if passed[row, d]:
+        for document in range(n_documents):
+            if passed[row, document]:
                 count += 1
-                lowest = min(lowest, scores[row, d])
-                highest = max(highest, scores[row, d])
+                lowest = min(lowest, scores[row, document])
+                highest = max(highest, scores[row, document])
         spacing = (highest - lowest) / (count - 1) if highest > lowest else 1.0
-        for d in range(k):
-            if not passed[row, d]:
-                after[row, d] = (lowest if count else 0.0) - spacing * (ranks[d] - count)
+        for document in range(n_documents):
+            if not passed[row, document]:
+                after[row, document] = (lowest if count else 0.0) - spacing * (ranks[document] - count)
     return after
 
 
 @njit(cache=True, inline="always")
 def _same(first: np.ndarray, second: np.ndarray) -> bool:
     differences = 0
-    for i in range(len(first)):
-        differences += first[i] != second[i]
+    for document in range(len(first)):
+        differences += first[document] != second[document]
     return differences == 0
