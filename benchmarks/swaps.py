@@ -19,7 +19,7 @@ from cases import MODELS, RESULTS
 from rankshap.diagnosis.runs import JudgedRun, open_run
 from rankshap.edits.moves import MOVES, edits_of
 from rankshap.edits.ranked_list import RankedList
-from rankshap.edits.swapping import LEVERS, MOST_EDITS, Rivals, how_to_swap
+from rankshap.edits.swapping import LEVERS, MOST_EDITS, DocumentPair, how_to_swap
 from rankshap.evaluation.judged import best_first
 
 TOP = 10
@@ -55,7 +55,7 @@ def ours(ranked: RankedList, upper: str, lower: str, lever: str) -> int | None:
 
 def greedy(ranked: RankedList, upper: str, lower: str, lever: str, stops_early: bool) -> int | None:
     """Each step tries every edit, and keeps the best. With `stops_early`, a success ends the step at once."""
-    rivals = Rivals(ranked, upper, lower)
+    rivals = DocumentPair(ranked, upper, lower)
     moves = MOVES[lever](rivals.texts)
     chosen: set[int] = set()
     for step in range(1, min(MOST_EDITS, len(moves)) + 1):

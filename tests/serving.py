@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import httpx
 
 from rankshap.cli import serve
-from rankshap.web.running import Server, listen
+from rankshap.web.server import Server, listen
 
 SHOP = (
     "id,title,body,clicks,shelf\n"

@@ -17,7 +17,7 @@ from rankshap.datasets.texts import read_queries, read_texts
 from rankshap.datasets.trec import read_qrels, read_run
 from rankshap.errors import InputError
 from rankshap.rankers.pairs import PairRanker
-from rankshap.web.work import Job, Jobs
+from rankshap.web.jobs import Job, Jobs
 
 SIX = {"id": "6"}
 QUERY = read_queries(FOLDER / "queries.tsv")["6"]

@@ -11,7 +11,7 @@ from serving import SHOP, Failed, serving, workbench_of
 
 from rankshap.errors import InputError
 from rankshap.web.questions import LIMITS
-from rankshap.web.running import listen
+from rankshap.web.server import listen
 
 QUESTION = {"listing": {"id": "6"}}
 PATHS = ["/", "/new", "/live?id=6", *(f"/api/{name}" for name in "paste rank explain compare swap save".split())]

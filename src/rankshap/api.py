@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from rankshap.asking import CONTENDERS, Question, Relevance, Request, grades_of
+from rankshap.explain_call import PAIRWISE_DEPTH, ChosenMethod, ExplainCall, Relevance, grades_of
 from rankshap.explainers import Method
 from rankshap.explainers.problem import Settings
 from rankshap.explanation import Explanation, attach
@@ -94,7 +94,7 @@ def explain(
         >>> explanation = rankshap.explain(query, documents, "bm25")
         >>> table = explanation.to_frame()
     """
-    return Question(**locals()).explanation()
+    return ExplainCall(**locals()).explanation()
 
 
 def estimates(
@@ -115,7 +115,7 @@ def estimates(
     Yields:
         Explanations with ever larger budgets, each with its own errors. The last is the one that `explain` gives.
     """
-    return _question(query, documents, ranker, arguments).estimates(scores)
+    return _with_defaults(query, documents, ranker, arguments).estimates(scores)
 
 
 def why_above(
@@ -137,14 +137,14 @@ def why_above(
         A row for each term, largest effect first, with the columns `word`, `attribution` and `standard_error`. A
             positive attribution puts `first` above `second`.
     """
-    return _question(query, documents, ranker, arguments).why_above(str(first), str(second))
+    return _with_defaults(query, documents, ranker, arguments).why_above(str(first), str(second))
 
 
-def _question(query: str, documents: Documents, ranker: object, arguments: Mapping[str, object]) -> Question:
+def _with_defaults(query: str, documents: Documents, ranker: object, arguments: Mapping[str, object]) -> ExplainCall:
     """With the defaults of `explain`."""
     bound = inspect.signature(explain).bind(query, documents, ranker, **arguments)
     bound.apply_defaults()
-    return Question(**bound.arguments)
+    return ExplainCall(**bound.arguments)
 
 
 def explain_features(
@@ -186,17 +186,17 @@ def explain_features(
     Returns:
         An explanation whose terms are the columns' names.
     """
-    request = Request(method, options, Settings(budget, seed, estimator, tolerance))
+    chosen = ChosenMethod(method, options, Settings(budget, seed, estimator, tolerance))
     started = time.perf_counter()
     instance = TableInstance(rows, background)
     check_limit("budget x documents", budget * instance.n_documents * len(instance.background))
     built = TableRanker(ranker)
     doc_ids = [plain_id(doc_id) for doc_id in pd.DataFrame(rows).index]
-    rules = Rules(measure=make_measure(measure), relevance=grades_of(relevance, doc_ids), contenders=CONTENDERS)
+    rules = Rules(measure=make_measure(measure), relevance=grades_of(relevance, doc_ids), contenders=PAIRWISE_DEPTH)
     with watching(progress, cancel):
         game = table_game(instance, built, rules)
-        attribution = request.attribute(game)
-    provenance = request.provenance(attribution, rules, started)
+        attribution = chosen.attribute(game)
+    provenance = chosen.provenance(attribution, rules, started)
     explanation = Explanation(
         **numbers_of(game, attribution, doc_ids),
         query="",

@@ -18,4 +18,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     options.check_outputs(arguments.output)
     ranker = Collection(named_source("embedded")).ready(options.chosen_ranker(arguments))
-    options.deliver(explain(*example(arguments.query), ranker), arguments.output)
+    options.save_and_show(explain(*example(arguments.query), ranker), arguments.output)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rankshap.cli import inputs, options
-from rankshap.cli.asking import ask_to_go_on
+from rankshap.cli.confirming import ask_to_go_on
 from rankshap.diagnosing import checked_folder, diagnose_run
 from rankshap.diagnosis.procedure import Plan
 from rankshap.diagnosis.runs import JudgedRun, dataset_name, open_run

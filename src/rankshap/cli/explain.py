@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from rankshap.api import explain, why_above
 from rankshap.benchmark.fingerprints import settings_digest
 from rankshap.cli import inputs, options
-from rankshap.cli.asking import ask_to_go_on
+from rankshap.cli.confirming import ask_to_go_on
 from rankshap.cli.explain_pages import How, further_views, pages_among, view_folder, write_pages, write_site
-from rankshap.cli.inputs import Inputs, Listed
+from rankshap.cli.inputs import Inputs, QueryInput
 from rankshap.cli.resume import Folder, digest
 from rankshap.cli.show import print_pair
 from rankshap.cli.summarise import report_summary
@@ -80,13 +80,13 @@ class _Task(NamedTuple):
     """One explanation to make. View 0 is the one that was asked for, and the others are for the pages."""
 
     query_id: str
-    listed: Listed
+    listed: QueryInput
     view: int
     how: How
 
 
 class _Job:
-    def __init__(self, arguments: argparse.Namespace, given: Inputs, lists: Iterable[Listed]) -> None:
+    def __init__(self, arguments: argparse.Namespace, given: Inputs, lists: Iterable[QueryInput]) -> None:
         self.arguments = arguments
         self.given = given
         self.ranker = given.ready(options.chosen_ranker(arguments))
@@ -95,7 +95,7 @@ class _Job:
         if arguments.max_requests:
             cap_requests(self.ranker, arguments.max_requests)
 
-    def explain(self, listed: Listed, how: How, **more: Any) -> Explanation:
+    def explain(self, listed: QueryInput, how: How, **more: Any) -> Explanation:
         return explain(listed.query, listed.documents, self.ranker, relevance=listed.relevance, **how, **more)
 
     def settings_digest(self) -> str:
@@ -106,7 +106,7 @@ class _Job:
         judged = [arguments.relevance == "judgments" or bool(arguments.qrels), arguments.depth]
         return digest([self.how, judged, _without_statistics(self.ranker.describe()), chosen, own_code])
 
-    def inputs_digest(self, listed: Listed) -> str:
+    def inputs_digest(self, listed: QueryInput) -> str:
         """BM25's scores stand for the rest of the collection, which reaches a ranker only through its statistics."""
         scores = []
         if self.ranker.traits.needs_collection:
@@ -124,17 +124,17 @@ class _Job:
         count = len({task.query_id for task in tasks})
         return f"{self.ranker.name} gets {amount}, for {count} {'query' if count == 1 else 'queries'}."
 
-    def tasks(self, lists: Mapping[str, Listed]) -> list[_Task]:
+    def tasks(self, lists: Mapping[str, QueryInput]) -> list[_Task]:
         return [
             _Task(query_id, listed, view, how)
             for query_id, listed in lists.items()
             for view, how in enumerate(self.views)
         ]
 
-    def _shown(self, listed: Listed) -> int:
+    def _shown(self, listed: QueryInput) -> int:
         return min((self.given.size or len(listed.documents)) + len(self.arguments.include), len(listed.documents))
 
-    def _requests(self, listed: Listed, how: How) -> Requests:
+    def _requests(self, listed: QueryInput, how: How) -> Requests:
         return most_requests(
             self.ranker,
             listed.query,
@@ -148,7 +148,7 @@ class _Job:
             analyzer=make_analyzer(how["analyzer"]),
         )
 
-    def _pairs(self, listed: Listed, how: How) -> int:
+    def _pairs(self, listed: QueryInput, how: How) -> int:
         """For each signal. A ranker that is not known to score pair by pair is counted as a list ranker."""
         traits = self.ranker.traits
         estimator = how["estimator"] if traits_of(find_method(how["method"])).estimates else None
@@ -170,17 +170,17 @@ def _without_statistics(described: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _explain_one(query_id: str, listed: Listed, job: _Job) -> None:
+def _explain_one(query_id: str, listed: QueryInput, job: _Job) -> None:
     pages = pages_among(job.arguments.output)
     job.confirm(job.tasks({query_id: listed}))
     with progress_bar("Explaining") as report:
         results = [job.explain(listed, how, progress=report) for how in job.views]
-    options.deliver(results[0], [path for path in job.arguments.output if path not in pages])
+    options.save_and_show(results[0], [path for path in job.arguments.output if path not in pages])
     if pages:
         write_pages(pages, results, query_id, job.arguments, job.given)
 
 
-def _explain_pair(query_id: str, listed: Listed, job: _Job) -> None:
+def _explain_pair(query_id: str, listed: QueryInput, job: _Job) -> None:
     first, second = job.arguments.above
     job.confirm(job.tasks({query_id: listed}))
     with progress_bar("Explaining") as report:
@@ -188,7 +188,7 @@ def _explain_pair(query_id: str, listed: Listed, job: _Job) -> None:
     print_pair(first, second, frame)
 
 
-def _explain_into(out_dir: Path, lists: dict[str, Listed], job: _Job) -> None:
+def _explain_into(out_dir: Path, lists: dict[str, QueryInput], job: _Job) -> None:
     check_site_folder(out_dir, "explain")
     settings = job.settings_digest()
     folders = [Folder(path, settings) for path in [out_dir, *(view_folder(out_dir, how) for how in job.views[1:])]]

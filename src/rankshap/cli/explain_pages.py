@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from rankshap.cli.inputs import Inputs, Listed
+from rankshap.cli.inputs import Inputs, QueryInput
 from rankshap.datasets.trec import Qrels, read_qrels
 from rankshap.errors import InputError
 from rankshap.features.given import ID_FIELDS, read_documents
@@ -25,7 +25,7 @@ def pages_among(outputs: Iterable[Path]) -> list[Path]:
     return [path for path in outputs if path.suffix.lower() == ".html"]
 
 
-def further_views(arguments: argparse.Namespace, how: How, ranker: Ranker, lists: Iterable[Listed]) -> list[How]:
+def further_views(arguments: argparse.Namespace, how: How, ranker: Ranker, lists: Iterable[QueryInput]) -> list[How]:
     """Those of --drill-down. Without it, a site still shows a stack's signals, unless they are paid for."""
     views: list[How] = []
     is_free = arguments.out_dir is not None and not ranker.traits.paid
@@ -45,7 +45,7 @@ def _features(how: How) -> tuple[str, str | None]:
     return "words" if how["signal"] and how["by"] == "signals" else how["by"], how["signal"]
 
 
-def _has_fields(listed: Listed) -> bool:
+def _has_fields(listed: QueryInput) -> bool:
     return len({name for each in read_documents(listed.documents) for name in each.fields} - set(ID_FIELDS)) > 1
 
 

@@ -28,7 +28,7 @@ _GIVEN_QUERY = "query"
 _ROUNDING_IN_A_RUN = 2e-3
 
 
-class Listed(NamedTuple):
+class QueryInput(NamedTuple):
     """One query with its candidates, and their grades if those are the relevance."""
 
     query: str
@@ -108,7 +108,7 @@ class Inputs:
             return {}
         return self.collection.checked(read_qrels(path), str(path)) if path else self.collection.qrels
 
-    def lists(self, query_ids: list[str]) -> dict[str, Listed]:
+    def lists(self, query_ids: list[str]) -> dict[str, QueryInput]:
         """By query id. Without ids, all the queries."""
         arguments, collection = self._arguments, self.collection
         if collection is None:
@@ -124,7 +124,7 @@ class Inputs:
             raise InputError("BM25 finds no document for any of these queries")
         qrels = self._judgments(candidates)
         return {
-            query_id: Listed(queries[query_id], documents, _grades(qrels, query_id, documents))
+            query_id: QueryInput(queries[query_id], documents, _grades(qrels, query_id, documents))
             for query_id, documents in candidates.items()
         }
 
@@ -152,7 +152,7 @@ class Inputs:
             return self.collection.ready(ranker)
         return ranker.with_collection(lambda: LuceneIndex(self._arguments.index)) if self._arguments.index else ranker
 
-    def check_that_bm25_made_the_run(self, lists: dict[str, Listed]) -> None:
+    def check_that_bm25_made_the_run(self, lists: dict[str, QueryInput]) -> None:
         """Without --ranker, BM25 is explained. That must not pass for an explanation of another system's run."""
         if self.collection is None or self.collection.run is None:
             return

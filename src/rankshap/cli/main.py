@@ -33,7 +33,7 @@ COMMANDS = {
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
 
 
-def _spare_the_collector() -> None:
+def _collect_garbage_rarely() -> None:
     """Searching the imported libraries for garbage takes a fifth of a short command, at its start and its end."""
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
@@ -41,7 +41,7 @@ def _spare_the_collector() -> None:
 
 def main(argv: Sequence[str] | None = None) -> None:
     if argv is None:
-        _spare_the_collector()
+        _collect_garbage_rarely()
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="rankshap", description="Why did the ranker put documents in this order?")
     parser.add_argument("--version", action="version", version=__version__)

@@ -101,7 +101,7 @@ def check_outputs(paths: list[Path]) -> None:
             raise InputError(f"cannot write {path}: it is a folder")
 
 
-def deliver(explanation: Explanation, outputs: list[Path]) -> None:
+def save_and_show(explanation: Explanation, outputs: list[Path]) -> None:
     for path in outputs:
         explanation.save(path)
     console = Console(highlight=False)

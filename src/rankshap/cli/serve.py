@@ -43,8 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     for module in ("starlette", "uvicorn", "pydantic"):
         require(module, "serve")
-    from rankshap.web.running import Server, listen
-    from rankshap.web.warming import warm_up
+    from rankshap.web.server import Server, listen
+    from rankshap.web.warm_up import warm_up
 
     with listen(arguments.port) as listener:
         print("Loading the ranker…", file=sys.stderr)

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from rankshap.cli import inputs, options
-from rankshap.cli.asking import ask_to_go_on
+from rankshap.cli.confirming import ask_to_go_on
 from rankshap.cli.inputs import Inputs
 from rankshap.edits import swapping
 from rankshap.edits.swapping import Swap
@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace) -> None:
     is_edited = arguments.new_query is not None or arguments.new_text or arguments.new_field
     is_asked = arguments.document or arguments.above or arguments.without or arguments.swap
     if not (is_edited or is_asked):
-        options.deliver(explanation, arguments.output)
+        options.save_and_show(explanation, arguments.output)
         return
     if is_edited and is_asked:
         raise InputError("--new-query, --new-text and --new-field do not go with another question")

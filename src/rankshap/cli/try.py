@@ -11,7 +11,7 @@ from rich.console import Console
 
 from rankshap.changes import try_on
 from rankshap.cli import options
-from rankshap.cli.asking import ask_to_go_on
+from rankshap.cli.confirming import ask_to_go_on
 from rankshap.cli.diagnose import add_run_arguments, opened_run
 from rankshap.diagnosis.comparison import LISTED_QUERIES, ROUNDING
 from rankshap.diagnosis.trying import Trial

@@ -48,7 +48,7 @@ def explain_pair(
 
     def table(by: str, estimate: PairMethod) -> pd.DataFrame:
         nonlocal calls
-        game = list_game(listed, ranked.remembering(), Rules(by=by))
+        game = list_game(listed, ranked.cached_ranker(), Rules(by=by))
         terms = game.instance.terms
         if terms:
             values, errors = estimate(game, game.instance.doc_ids.index(pair.upper), _budget(game), seed)

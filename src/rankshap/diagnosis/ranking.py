@@ -8,8 +8,8 @@ import pandas as pd
 from rankshap.diagnosis.journal import Journal
 from rankshap.diagnosis.losses import Grades, split_loss, values_of
 from rankshap.diagnosis.result import RankedQuery
+from rankshap.edits.caching import fingerprint
 from rankshap.edits.ranked_list import Known, RankedList
-from rankshap.edits.remembering import fingerprint
 from rankshap.evaluation.judged import Metric
 from rankshap.features.documents import Document
 from rankshap.rankers.agreement import differ

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from rankshap.diagnosis.trying import Outcome, tried
+from rankshap.edits.caching import fingerprint
 from rankshap.edits.edit import Edit, Replacement
 from rankshap.edits.ranked_list import RankedList
-from rankshap.edits.remembering import fingerprint
 from rankshap.features.documents import Document
 from rankshap.rankers.base import Ranker
 

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from rankshap.edits.caching import CachingRanker, fingerprint
 from rankshap.edits.edit import Edit, Replacement, replaced
-from rankshap.edits.remembering import Remembering, fingerprint
 from rankshap.errors import InputError
 from rankshap.features.documents import DocId, Document
 from rankshap.features.given import Documents, read_documents
@@ -38,7 +38,7 @@ class RankedList:
         known: what `known` gave for the same query, documents and ranker, to save scoring them again.
 
     Attributes:
-        parts: by name, each signal and stage with its memory. A plain ranker is its own one part.
+        parts: by name, each signal and stage with its cache. A plain ranker is its own one part.
     """
 
     def __init__(self, query: str, documents: Documents, ranker: object, known: Known | None = None) -> None:
@@ -50,13 +50,13 @@ class RankedList:
         open_index = index_when_needed(self.documents)
         known = known or {}
         self.parts = {
-            name: Remembering(part, open_index, known.get(name)) for name, part in _parts(self.ranker).items()
+            name: CachingRanker(part, open_index, known.get(name)) for name, part in _parts(self.ranker).items()
         }
 
     @cached_property
     def scores(self) -> np.ndarray:
         """Of the unedited list, in the order of `documents`."""
-        return self.remembering().rank(self.query, self.documents)
+        return self.cached_ranker().rank(self.query, self.documents)
 
     @property
     def calls(self) -> int:
@@ -74,8 +74,8 @@ class RankedList:
         """By document and signal, the unedited scores. NaN where a document did not reach a stage."""
         return pd.DataFrame(self.known, pd.Index(self.doc_ids, name="doc_id"), dtype=float)
 
-    def remembering(self) -> Ranker:
-        """The ranker, with this list's memory in each signal. Ask for `scores` before it ranks an edited list."""
+    def cached_ranker(self) -> Ranker:
+        """The ranker, with this list's cache in each signal. Ask for `scores` before it ranks an edited list."""
         return with_parts(self.ranker, self.parts)
 
     def with_ranker(self, ranker: object) -> "RankedList":
@@ -119,7 +119,7 @@ class RankedList:
         """The scores of an edited copy of the list."""
         check_texts(query, {str(document.id): document for document in edited})
         self.scores  # noqa: B018
-        return self.remembering().rank(query, edited)
+        return self.cached_ranker().rank(query, edited)
 
     def changed(self, edited: Sequence[Document]) -> np.ndarray:
         """By document, whether an edited copy of the list differs from this one."""

@@ -72,12 +72,12 @@ def how_to_swap(
     for name, count in [("most_edits", most_edits), ("the budget", budget)]:
         if not isinstance(count, Integral) or count < 1:
             raise InputError(f"{name} must be a whole number of at least 1, not {count!r}")
-    rivals = Rivals(ranked, upper, lower)
-    swaps = (_swap_by(lever, rivals, most_edits, budget) for lever in levers)
+    pair = DocumentPair(ranked, upper, lower)
+    swaps = (_swap_by(lever, pair, most_edits, budget) for lever in levers)
     return sorted(filter(None, swaps), key=lambda swap: len(swap.edits))
 
 
-class Rivals:
+class DocumentPair:
     """Two documents of a list. A pointwise ranker scores these two alone, and any other the whole list."""
 
     def __init__(self, ranked: RankedList, upper: DocId, lower: DocId) -> None:
@@ -90,7 +90,7 @@ class Rivals:
         if scores[1] - scores[0] > self._noise:
             raise InputError(f"document '{lower}' is above '{upper}' already: name the upper one first")
         self._documents = [ranked.documents[place] for place in self.places]
-        self._ranker = ranked.remembering()
+        self._ranker = ranked.cached_ranker()
         self._is_alone = ranked.is_pointwise()
         query, read = cut_documents(self._ranker, ranked.query, self._documents)
         self.texts = Texts(query, *read)
@@ -126,7 +126,7 @@ class Rivals:
         """A ranker that is not pointwise is asked again. If it proves noisy, the lead must hold every time."""
         for _ in range(_REPEATS_OF_A_NOISY_RANKER):
             for part in self.ranked.parts.values():
-                part.forget_lists()
+                part.clear_cached_lists()
             again = np.diff(self.scores(query, two))[0] - self._noise
             if again <= 0 or abs(again - gap) <= self._noise:
                 break
@@ -143,18 +143,18 @@ class Rivals:
         )
 
 
-def _swap_by(lever: str, rivals: Rivals, most_edits: int, budget: int) -> Swap | None:
-    moves = MOVES[lever](rivals.texts)
+def _swap_by(lever: str, pair: DocumentPair, most_edits: int, budget: int) -> Swap | None:
+    moves = MOVES[lever](pair.texts)
 
     def gap_of(chosen: Chosen) -> float:
-        return rivals.gap(edits_of(moves, chosen))
+        return pair.gap(edits_of(moves, chosen))
 
     chosen = Search(gap_of, smaller_moves(moves), most_edits, budget).run()
     if chosen is None:
         return None
     edits = edits_of(moves, chosen)
-    query, two = rivals.edited(edits)
-    listed = rivals.in_list(two)
-    changed = {each.id: each for each, is_changed in zip(listed, rivals.ranked.changed(listed)) if is_changed}
-    scores = rivals.scores(query, two).tolist()
+    query, two = pair.edited(edits)
+    listed = pair.in_list(two)
+    changed = {each.id: each for each, is_changed in zip(listed, pair.ranked.changed(listed)) if is_changed}
+    scores = pair.scores(query, two).tolist()
     return Swap(lever, edits, query, {document.id: document for document in listed}, changed, *scores)

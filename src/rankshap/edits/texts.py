@@ -6,14 +6,14 @@ from functools import lru_cache
 from rankshap.errors import InputError
 from rankshap.features.analyzers import STOP_WORDS, Span, fold, words, written_form
 
-_TEXTS_REMEMBERED = 256  # one search edits the same few texts many times
-_LONGEST_REMEMBERED_TEXT = 2000
+_CACHED_TEXTS = 256  # one search edits the same few texts many times
+_LONGEST_CACHED_TEXT = 2000
 
-_remembered_words = lru_cache(maxsize=_TEXTS_REMEMBERED)(words)
+_cached_words = lru_cache(maxsize=_CACHED_TEXTS)(words)
 
 
 def word_spans(text: str) -> Sequence[Span]:
-    return _remembered_words(str(text)) if len(text) <= _LONGEST_REMEMBERED_TEXT else words(text)
+    return _cached_words(str(text)) if len(text) <= _LONGEST_CACHED_TEXT else words(text)
 
 
 def words_by_term(texts: Iterable[str]) -> dict[str, str]:

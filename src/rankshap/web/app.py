@@ -12,9 +12,9 @@ from starlette.responses import HTMLResponse, PlainTextResponse, RedirectRespons
 from starlette.routing import Route
 
 from rankshap.web.guard import Guard, Keys
+from rankshap.web.jobs import Job, Jobs, Part, Streamed
 from rankshap.web.pages import Pages, address_of, saved_page
 from rankshap.web.questions import LIMITS, Listing, PairQuestion, Paste, Question, Screen
-from rankshap.web.work import Job, Jobs, Part, Streamed
 from rankshap.web.workbench import Workbench
 
 Body = TypeVar("Body", bound=BaseModel)

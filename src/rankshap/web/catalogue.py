@@ -15,8 +15,8 @@ from rankshap.diagnosis.result import Diagnosis
 from rankshap.errors import InputError
 from rankshap.limits import LIMITS, check_limit
 from rankshap.storage import digest
+from rankshap.web.cache import LruCache
 from rankshap.web.questions import Listing, Paste
-from rankshap.web.recent import Recent
 
 _PASTES_KEPT = 50
 
@@ -45,7 +45,7 @@ class Catalogue:
         self.queries = (collection.queries if collection else {}) | texts
         self.qrels = (qrels or {}) | {key: query.grades for key, query in self._diagnosed.items() if query.grades}
         self._id_of = {text.strip(): query_id for query_id, text in reversed(self.queries.items())}
-        self._pastes: Recent[Candidates] = Recent(_PASTES_KEPT)
+        self._pastes: LruCache[Candidates] = LruCache(_PASTES_KEPT)
         self._texts = _texts_if_few(collection) if collection else None
 
     @property

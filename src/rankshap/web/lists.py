@@ -10,16 +10,16 @@ from rankshap.rankers.agreement import differ
 from rankshap.rankers.base import Ranker
 from rankshap.rankers.lexical.index import MemoryIndex
 from rankshap.rankers.scorers import Cost
+from rankshap.web.cache import LruCache
 from rankshap.web.catalogue import Candidates, Catalogue
 from rankshap.web.changes import Texts, changed
 from rankshap.web.questions import Question
-from rankshap.web.recent import Recent
-from rankshap.web.standing import Judged, Order, Standing
+from rankshap.web.shown_list import Judged, Order, ShownList
 
 _LISTS_KEPT = 32
 _CHANGED_NOTE = "The ranker does not give the scores that were diagnosed, so the index may no longer hold."
 
-OnPreview = Callable[[Standing], None]
+OnPreview = Callable[[ShownList], None]
 
 
 class _Opened(NamedTuple):
@@ -39,10 +39,10 @@ class Lists:
         self._size = size
         self._rules = rules
         self._metric = metric
-        self._unedited: Recent[_Opened] = Recent(_LISTS_KEPT)
-        self._edited: Recent[tuple[Texts, Order]] = Recent(_LISTS_KEPT)
+        self._unedited: LruCache[_Opened] = LruCache(_LISTS_KEPT)
+        self._edited: LruCache[tuple[Texts, Order]] = LruCache(_LISTS_KEPT)
 
-    def standing(self, question: Question, on_preview: OnPreview | None = None) -> Standing:
+    def shown_list(self, question: Question, on_preview: OnPreview | None = None) -> ShownList:
         """If a costly ranker must score many candidates, `on_preview` first gets the order of a few."""
         traits = self._ranker.traits
         if not (traits.pointwise and traits.cost is Cost.COSTLY) or traits.paid:
@@ -61,7 +61,7 @@ class Lists:
         wanted = {*question.named, *(doc_id for pair in costly for doc_id in (pair.upper, pair.lower))}
         deep = [doc_id for doc_id in order.ids[self._size :] if doc_id in wanted]
         before = opened.order if question.changes else None
-        return Standing(texts, order, before, opened.judged, costly, self._size, deep, opened.notes)
+        return ShownList(texts, order, before, opened.judged, costly, self._size, deep, opened.notes)
 
     def ranker_for(self, question: Question) -> Ranker:
         """BM25 keeps the statistics of the unedited documents, as it does in `RankedList`."""
@@ -70,12 +70,12 @@ class Lists:
         return self._ranker.with_collection(lambda: MemoryIndex(self._opened(question).candidates.documents.items()))
 
     def own_copy(self, question: Question) -> RankedList:
-        """The edited list, for a search that fills its memory with trials."""
+        """The edited list, for a search that fills its cache with trials."""
         known = None if question.changes else self._opened(question).ranked.known
-        return RankedList(*self.standing(question).texts, self.ranker_for(question), known)
+        return RankedList(*self.shown_list(question).texts, self.ranker_for(question), known)
 
     def _opened(self, question: Question, on_preview: OnPreview | None = None) -> _Opened:
-        """A list is shared only once it has been ranked. From then on its memory only grows."""
+        """A list is shared only once it has been ranked. From then on its cache only grows."""
         key = question.listing.model_dump_json()
         if opened := self._unedited.get(key):
             return opened
@@ -85,7 +85,7 @@ class Lists:
         if on_preview and self._are_many(len(ranked.documents)):
             ranked = self._ranked_in_two_steps(ranked, judged, on_preview)
         # Not `ranked.scores`, whose lock all lists share on Python 3.11: a slow list would hold up other tabs.
-        scores = ranked.remembering().rank(ranked.query, ranked.documents)
+        scores = ranked.cached_ranker().rank(ranked.query, ranked.documents)
         notes = list(candidates.notes)
         if candidates.diagnosed_scores is not None and differ(scores, candidates.diagnosed_scores, scores):
             notes.append(_CHANGED_NOTE)
@@ -102,17 +102,17 @@ class Lists:
         rest = ranked.documents[self._size :]
         order = Order(first, self._ranker.rank(ranked.query, first))
         note = f"The ranker's order of the first {len(first)} candidates alone. The other {len(rest)} are being scored."
-        on_preview(Standing(Texts(ranked.query, first), order, None, judged, [], len(first), [], [note]))
+        on_preview(ShownList(Texts(ranked.query, first), order, None, judged, [], len(first), [], [note]))
         scores = order.scores | Order(rest, self._ranker.rank(ranked.query, rest)).scores
         return RankedList(ranked.query, ranked.documents, self._ranker, dict.fromkeys(ranked.parts, scores))
 
-    def _on_screen(self, opened: _Opened, texts: Texts, named: list[str]) -> Standing:
+    def _on_screen(self, opened: _Opened, texts: Texts, named: list[str]) -> ShownList:
         """The documents that were shown before the edits, as they stand among themselves."""
         ranked = opened.ranked
         on_screen = {*opened.order.ids[: self._size], *named}
         rows = [row for row, doc_id in enumerate(ranked.doc_ids) if doc_id in on_screen]
         shown = [texts.documents[row] for row in rows]
-        order = Order(shown, ranked.remembering().rank(texts.query, shown))
+        order = Order(shown, ranked.cached_ranker().rank(texts.query, shown))
         before = Order(shown, ranked.scores[rows])
         note = f"The new order of these {len(shown)} alone. The other candidates are being scored."
-        return Standing(Texts(texts.query, shown), order, before, opened.judged, [], len(shown), [], [note])
+        return ShownList(Texts(texts.query, shown), order, before, opened.judged, [], len(shown), [], [note])

@@ -14,7 +14,7 @@ from rankshap.rankers.base import Ranker
 from rankshap.rankers.endpoint import cap_requests
 from rankshap.rankers.endpoint.ranker import endpoints_of
 from rankshap.rankers.stacks.stack import Stack
-from rankshap.web.standing import Standing
+from rankshap.web.shown_list import ShownList
 
 
 class Spending:
@@ -32,7 +32,7 @@ class Spending:
         return sum(service.sent for service in {endpoint.service for endpoint in endpoints_of(self._ranker)})
 
     def costs(
-        self, standing: Standing, views: Sequence[str], how: Mapping[str, Any], analyzer: Analyzer
+        self, listed: ShownList, views: Sequence[str], how: Mapping[str, Any], analyzer: Analyzer
     ) -> dict[str, str]:
         """By view, the requests that its explanation takes at most. Those that cannot be counted are left out."""
         count = partial(
@@ -40,7 +40,7 @@ class Spending:
             budget=how["budget"],
             explainer=traits_of(find_method(how["method"])),
             estimator=how["estimator"],
-            size=len(standing.shown),
+            size=len(listed.shown),
             tolerance=how["tolerance"],
             analyzer=analyzer,
         )
@@ -49,5 +49,5 @@ class Spending:
             by, _, signal = view.partition(":")
             ranker = self._ranker.signal(signal) if signal and isinstance(self._ranker, Stack) else self._ranker
             with suppress(Uncountable):
-                costs[view] = str(count(ranker, standing.texts.query, standing.texts.documents, by=by))
+                costs[view] = str(count(ranker, listed.texts.query, listed.texts.documents, by=by))
         return costs

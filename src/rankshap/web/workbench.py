@@ -19,14 +19,14 @@ from rankshap.registry import unknown
 from rankshap.results.comparisons import ranks
 from rankshap.results.result import Result
 from rankshap.views.payload import Payload, pair_payload, query_payload, unexplained
+from rankshap.web.cache import LruCache
 from rankshap.web.catalogue import Catalogue
 from rankshap.web.changes import editable_fields, swap_payload
+from rankshap.web.jobs import Job
 from rankshap.web.lists import Lists
 from rankshap.web.questions import PairQuestion, Question
-from rankshap.web.recent import Recent
+from rankshap.web.shown_list import ShownList
 from rankshap.web.spending import Spending
-from rankshap.web.standing import Standing
-from rankshap.web.work import Job
 
 _VIEWS_KEPT = 64
 
@@ -61,42 +61,42 @@ class Workbench:
         self._opens_on = _opening_view(ranker, how["by"], how["signal"])
         self._rules = Rules(make_analyzer(how["analyzer"]), how["mask_query"])
         self._lists = Lists(ranker, catalogue, size, self._rules, metric)
-        self._views: Recent[Payload] = Recent(_VIEWS_KEPT)
+        self._views: LruCache[Payload] = LruCache(_VIEWS_KEPT)
 
     def rank(self, question: Question, job: Job) -> None:
         """The real order, with the explanations of it that are finished already."""
 
-        def send_preview(preview: Standing) -> None:
+        def send_preview(preview: ShownList) -> None:
             figures = {self.metric.name: "…"} if preview.judged else {}
             job.send({"payload": self._payload(preview, figures), "isPartial": True})
 
         with job.urgently():
-            standing = self._lists.standing(question, send_preview)
-            offered = _offered(self.ranker, standing.shown)
-            finished = (self._views.get(question.key(standing.deep, view)) for view in offered)
+            listed = self._lists.shown_list(question, send_preview)
+            offered = _offered(self.ranker, listed.shown)
+            finished = (self._views.get(question.key(listed.deep, view)) for view in offered)
             part = {
-                "payload": self._payload(standing, standing.figures()),
+                "payload": self._payload(listed, listed.figures()),
                 "finished": list(filter(None, finished)),
                 "opensOn": self._opens_on if self._opens_on in offered else "words",
-                "query": standing.texts.query,
-                "fields": [[str(each.id), list(editable_fields(each).items())] for each in standing.shown],
-                "others": standing.others(),
-                "costs": self.spending and self.spending.costs(standing, offered, self._how, self._rules.analyzer),
+                "query": listed.texts.query,
+                "fields": [[str(each.id), list(editable_fields(each).items())] for each in listed.shown],
+                "others": listed.others(),
+                "costs": self.spending and self.spending.costs(listed, offered, self._how, self._rules.analyzer),
             }
             job.send(part)
 
     def explain(self, question: Question, job: Job) -> None:
         """Ever sharper estimates of one view."""
         with job.urgently():
-            standing = self._lists.standing(question)
-        key = question.key(standing.deep, question.view)
+            listed = self._lists.shown_list(question)
+        key = question.key(listed.deep, question.view)
         if view := self._views.get(key):
             job.send({"view": view})
             return
-        scores = list(standing.order.scores.values())
-        how = self._arguments(question, standing)
-        for estimate in estimates(*standing.texts, **how, scores=scores, progress=job.report, cancel=job):
-            view = _view_of(estimate, standing.notes)
+        scores = list(listed.order.scores.values())
+        how = self._arguments(question, listed)
+        for estimate in estimates(*listed.texts, **how, scores=scores, progress=job.report, cancel=job):
+            view = _view_of(estimate, listed.notes)
             job.send({"view": view})
         if view:
             self._views.put(key, view)
@@ -104,15 +104,15 @@ class Workbench:
     def compare(self, question: PairQuestion, job: Job) -> None:
         """Why one document is above another, where the list's explanation does not say."""
         with job.urgently():
-            standing = self._lists.standing(question)
-        how = self._arguments(question, standing)
-        table = why_above(*standing.texts, first=question.first, second=question.second, **how, cancel=job)
+            listed = self._lists.shown_list(question)
+        how = self._arguments(question, listed)
+        table = why_above(*listed.texts, first=question.first, second=question.second, **how, cancel=job)
         job.send({"pair": pair_payload(question.first, question.second, table)})
 
     def swap(self, question: PairQuestion, job: Job) -> None:
         """For each lever in turn, the smallest edits found that lift `second` above `first`."""
         with job.urgently():
-            texts = self._lists.standing(question).texts
+            texts = self._lists.shown_list(question).texts
             ranked = self._lists.own_copy(question)
             ranked.scores  # noqa: B018  not in the search, which may be paused while it holds this property's lock
         for lever in LEVERS:
@@ -120,45 +120,45 @@ class Workbench:
                 swaps = how_to_swap(ranked, question.first, question.second, lever)
             job.send({"lever": lever, "swaps": [swap_payload(swap, texts) for swap in swaps]})
 
-    def _payload(self, standing: Standing, figures: Mapping[str, str]) -> Payload:
+    def _payload(self, listed: ShownList, figures: Mapping[str, str]) -> Payload:
         """Finding out where an endpoint cuts a text takes requests, so that waits for the explanation."""
-        query, candidates = standing.texts
-        shown = standing.shown
+        query, candidates = listed.texts
+        shown = listed.shown
         analyzer = self._how["analyzer"]
         read_query, read = (query, shown) if self.spending else cut_documents(self.ranker, query, shown)
         unread = {str(whole.id): whole[len(start) :] for start, whole in zip(read, shown) if len(start) < len(whole)}
         result = unexplained(
             read_query,
             {str(document.id): document for document in read},
-            standing.order.scores,
-            ranks=standing.order.ranks,
+            listed.order.scores,
+            ranks=listed.order.ranks,
             analyzer=self._rules.analyzer,
             provenance={"candidates": len(candidates), "ranker": self.ranker.describe(), "analyzer": analyzer},
         )
         return query_payload(
-            [replace(result, notes=standing.notes, cut_documents=[*unread])],
-            grades=standing.judged.grades if standing.judged else None,
+            [replace(result, notes=listed.notes, cut_documents=[*unread])],
+            grades=listed.judged.grades if listed.judged else None,
             figures=figures,
-            costly=standing.costly,
+            costly=listed.costly,
             offered=_offered(self.ranker, shown),
-            ranks_before=standing.before.ranks if standing.before else None,
+            ranks_before=listed.before.ranks if listed.before else None,
             unread=unread,
         )
 
-    def _arguments(self, question: Question, standing: Standing) -> dict[str, Any]:
-        offered = _offered(self.ranker, standing.shown)
+    def _arguments(self, question: Question, listed: ShownList) -> dict[str, Any]:
+        offered = _offered(self.ranker, listed.shown)
         if question.view not in offered:
             raise unknown("view", question.view, offered)
         by, _, signal = question.view.partition(":")
         relevance = None
-        if self._against_judgments and standing.judged:
-            relevance = {doc_id: standing.judged.grades.get(doc_id, 0) for doc_id in standing.order.scores}
+        if self._against_judgments and listed.judged:
+            relevance = {doc_id: listed.judged.grades.get(doc_id, 0) for doc_id in listed.order.scores}
         return self._how | {
             "ranker": self._lists.ranker_for(question),
             "by": by,
             "signal": signal or None,
             "size": self.size,
-            "include": standing.deep,
+            "include": listed.deep,
             "relevance": relevance,
         }
 

@@ -5,7 +5,7 @@ const HEAD = 18;  // pixels from an entry's top to the middle of its first line
 function drawLines() {
   const canvas = byId("lines"), {top, width} = canvas.getBoundingClientRect();
   const height = entry => entry.getBoundingClientRect().top - top + HEAD;
-  const twin = (entry, list) => list.find(other => other.dataset.doc === entry.dataset.doc);
+  const counterpart = (entry, list) => list.find(other => other.dataset.doc === entry.dataset.doc);
   const line = (entry, path, fall) => {
     const made = document.createElementNS(canvas.namespaceURI, "path");
     made.setAttribute("d", path);
@@ -15,11 +15,11 @@ function drawLines() {
     return made;
   };
   const leaving = before.map(entry => {
-    const other = twin(entry, after), from = height(entry);
+    const other = counterpart(entry, after), from = height(entry);
     if (!other) return line(entry, `M0 ${from} q${width / 4} 0 ${width / 3} ${HEAD}`, 1);
     return line(entry, `M0 ${from} C${width / 2} ${from} ${width / 2} ${height(other)} ${width} ${height(other)}`, entry.dataset.other - entry.dataset.rank);
   });
-  const arriving = after.filter(entry => !twin(entry, before)).map(entry => line(entry, `M${width} ${height(entry)} q${-width / 4} 0 ${-width / 3} ${HEAD}`, -1));
+  const arriving = after.filter(entry => !counterpart(entry, before)).map(entry => line(entry, `M${width} ${height(entry)} q${-width / 4} 0 ${-width / 3} ${HEAD}`, -1));
   canvas.replaceChildren(...leaving, ...arriving);
 }
 

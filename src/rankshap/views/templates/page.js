@@ -89,12 +89,12 @@ function drawMethod() {
 }
 
 function describeTerm(term) {
-  const holders = view.holders(term).map(doc => {
+  const places = view.documentsWith(term).map(doc => {
     const lift = view.liftsOf.get(doc.id).get(term);
     return doc.rank + (lift ? ` (${signed(lift)})` : "");
   });
   const value = view.isExplained ? `: ${signed(view.values[term], 4)} for the whole order` : "";
-  const where = holders.length ? ` In document${holders.length > 1 ? "s" : ""} ${holders.join(", ")}.` : "";
+  const where = places.length ? ` In document${places.length > 1 ? "s" : ""} ${places.join(", ")}.` : "";
   return ["“", isolated(shortened(view.words[term], LONGEST_WORD)), `”${value}.${where} `];
 }
 

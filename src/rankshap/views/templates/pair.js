@@ -37,7 +37,7 @@ function drawMenus() {
   }));
 }
 
-function standing(one, other) {
+function whichIsAbove(one, other) {
   if (one.score === other.score) return "These two documents tie.";
   const grades = new Map(payload.grades ?? []), isAbove = view.documents.indexOf(one) < view.documents.indexOf(other);
   const better = Math.sign(grades.get(one.id) - grades.get(other.id));
@@ -84,7 +84,7 @@ function drawPair() {
     button.setAttribute("aria-pressed", [button.dataset.upper, button.dataset.lower].every(id => state.pair.includes(id)));
   }
   const {cells, meaning = "", note = ""} = one === other ? {cells: []} : pairAnswer(one, other);
-  const title = one === other ? "Choose two different documents." : standing(one, other);
+  const title = one === other ? "Choose two different documents." : whichIsAbove(one, other);
   if (byId("pairwise-title").textContent !== `${title} ${meaning}`) {  // or a screen reader would say it again
     byId("pairwise-title").replaceChildren(element("b", "", title), " ", element("span", "soft", meaning));
   }

@@ -36,7 +36,7 @@ class View {
     return this.unit === "sentence" ? this.words.flatMap((word, term) => word.toLowerCase().includes(typed) ? [term] : []) : [];
   }
 
-  holders(term) {
+  documentsWith(term) {
     return this.documents.filter(doc => doc.texts.some(([, pieces]) => pieces.some(piece => piece[3] === term)));
   }
 

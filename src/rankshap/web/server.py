@@ -8,9 +8,9 @@ import uvicorn
 from rankshap.errors import InputError
 from rankshap.web.app import make_app
 from rankshap.web.guard import Keys
+from rankshap.web.jobs import Jobs
 from rankshap.web.pages import Pages
 from rankshap.web.questions import LIMITS
-from rankshap.web.work import Jobs
 from rankshap.web.workbench import Workbench
 
 HOST = "127.0.0.1"

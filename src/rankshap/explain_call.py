@@ -32,13 +32,13 @@ from rankshap.results.assembly import Texts, numbers_of, texts_of
 from rankshap.results.provenance import Provenance
 from rankshap.results.result import CUT_QUERY_NOTE, ById, table_of_terms
 
-CONTENDERS = 20  # `why_above` is answered in advance for every two of this many best documents
+PAIRWISE_DEPTH = 20  # `why_above` is answered in advance for every two of this many best documents
 
 Relevance: TypeAlias = Iterable[float] | ById[float]
 
 
 @dataclass
-class Question:
+class ExplainCall:
     """The arguments of `explain`. They are checked when it is made, before any ranker is loaded."""
 
     query: str
@@ -70,19 +70,19 @@ class Question:
         grades = grades_of(self.relevance, [document.id for document in candidates])
         analyzer = make_analyzer(self.analyzer)
         measure = make_measure(self.measure)
-        self.rules = Rules(analyzer, self.mask_query, measure, grades, self.by, CONTENDERS, self.included)
+        self.rules = Rules(analyzer, self.mask_query, measure, grades, self.by, PAIRWISE_DEPTH, self.included)
         settings = Settings(1 if self.budget is None else self.budget, self.seed, self.estimator, self.tolerance)
-        self.request = Request(self.method, self.options, settings)
+        self.chosen = ChosenMethod(self.method, self.options, settings)
         if self.size is not None and not (isinstance(self.size, Integral) and self.size >= 1):
             raise InputError(f"the size must be a whole number of at least 1, not {self.size!r}")
         check_limit("budget x documents", settings.budget * min(self.size or len(candidates), len(candidates)))
         self.built = make_ranker(self.ranker)
-        self._explained(self.signal)
+        self._ranker_and_rules(self.signal)
 
     def explanation(self) -> Explanation:
         with watching(self.progress, self.cancel):
             listed, ranks = _shortlist(self.whole, self.built, self.size, self.included)
-            return self._answer(self._played(listed, ranks, self.signal))
+            return self._explain(self._prepare(listed, ranks, self.signal))
 
     def estimates(self, scores: Sequence[float] | None) -> Iterator[Explanation]:
         with watching(self.progress, self.cancel):
@@ -93,20 +93,20 @@ class Question:
             listed, ranks = _shortlist(self.whole, self.built, self.size, self.included, known)
             if known is not None and self.signal is None:
                 listed = replace(listed, scores={str(each.id): score for each, score in zip(candidates, known)})
-            played = self._played(listed, ranks, self.signal)
-            budgets = early_budgets(played.game, self.method, played.request.settings)
-        last = played.request.settings.budget
+            prepared = self._prepare(listed, ranks, self.signal)
+            budgets = early_budgets(prepared.game, self.method, prepared.chosen.settings)
+        last = prepared.chosen.settings.budget
         for budget in [*budgets, last]:
             later_calls = (last - budget) * len(listed.shown)
             # Neither may reach the caller's own code, which runs between the estimates.
-            with watching(self.progress, self.cancel), played.game.ahead_of(later_calls):
-                explanation = self._answer(replace(played, request=played.request.with_budget(budget)))
+            with watching(self.progress, self.cancel), prepared.game.ahead_of(later_calls):
+                explanation = self._explain(replace(prepared, chosen=prepared.chosen.with_budget(budget)))
             yield explanation
 
     def why_above(self, first: str, second: str) -> pd.DataFrame:
         if first == second:
             raise InputError("choose two different documents")
-        ranker, rules = self._explained(self.signal)
+        ranker, rules = self._ranker_and_rules(self.signal)
         with watching(self.progress, self.cancel):
             if ranker.traits.pointwise and rules.by == "words":
                 listed = best_of(self.whole, np.zeros(len(self.whole.candidates)), 0, [first, second])
@@ -118,64 +118,64 @@ class Question:
             values, errors = pairwise_values(game, pair[0], pair[1], budget, self.seed)
         return table_of_terms(pd.Series(game.instance.words, game.instance.terms, object), values, errors)
 
-    def _explained(self, signal: str | None) -> tuple[Ranker, Rules]:
+    def _ranker_and_rules(self, signal: str | None) -> tuple[Ranker, Rules]:
         if signal is None:
             return self.built, self.rules
         if not isinstance(self.built, Stack):
             raise InputError(f"only a stack has signals, and '{self.built.name}' is none")
         return self.built.signal(signal), replace(self.rules, by="words" if self.by == "signals" else self.by)
 
-    def _played(self, listed: Shortlist, ranks: dict[DocId, int], signal: str | None) -> "_Played":
-        ranker, rules = self._explained(signal)
+    def _prepare(self, listed: Shortlist, ranks: dict[DocId, int], signal: str | None) -> "_Prepared":
+        ranker, rules = self._ranker_and_rules(signal)
         started = time.perf_counter()
         game = list_game(listed, ranker, rules)
-        request = self.request
+        chosen = self.chosen
         if self.budget is None:
-            request = request.with_budget(budget_for(game, self.method, request.settings))
-        return _Played(listed, ranks if signal is None else {}, signal, game, request, started)
+            chosen = chosen.with_budget(budget_for(game, self.method, chosen.settings))
+        return _Prepared(listed, ranks if signal is None else {}, signal, game, chosen, started)
 
-    def _answer(self, played: "_Played") -> Explanation:
-        game = played.game
-        listed = played.listed
-        ranker, rules = self._explained(played.signal)
-        attribution = played.request.attribute(game)
+    def _explain(self, prepared: "_Prepared") -> Explanation:
+        game = prepared.game
+        listed = prepared.listed
+        ranker, rules = self._ranker_and_rules(prepared.signal)
+        attribution = prepared.chosen.attribute(game)
         analyzer = self.analyzer if isinstance(self.analyzer, str) else getattr(rules.analyzer, "__name__", "custom")
         provenance: Provenance = {
-            **played.request.provenance(attribution, rules, played.started),
+            **prepared.chosen.provenance(attribution, rules, prepared.started),
             "ranker": ranker.describe(),
             "analyzer": analyzer,
             "mask_query": rules.mask_query,
             "by": rules.by,
             "candidates": len(listed.candidates),
             "included": self.included,
-            "signal": played.signal,
+            "signal": prepared.signal,
         }
         texts = texts_of(game, listed, ranker, rules.mask_query)
         notes = [*attribution.notes, *ranker.notes(self.query, listed.shown), *_cut_notes(texts, self.query)]
         numbers = numbers_of(game, attribution, [document.id for document in listed.shown])
-        explanation = Explanation(**numbers, **texts, ranks=played.ranks, provenance=provenance, notes=notes)
+        explanation = Explanation(**numbers, **texts, ranks=prepared.ranks, provenance=provenance, notes=notes)
 
         def explain_signal(name: str) -> Explanation:
-            return self._answer(self._played(listed, {}, name))
+            return self._explain(self._prepare(listed, {}, name))
 
         originals = Originals(self.query, listed.candidates, ranker)
         return attach(explanation, game, originals, explain_signal if isinstance(self.built, Stack) else None)
 
 
 @dataclass(frozen=True)
-class _Played:
+class _Prepared:
     """A question's game, with its budget settled."""
 
     listed: Shortlist
     ranks: dict[DocId, int]
     signal: str | None
     game: Game
-    request: "Request"
+    chosen: "ChosenMethod"
     started: float
 
 
 @dataclass(frozen=True)
-class Request:
+class ChosenMethod:
     """Checked when it is made, before any ranker is loaded."""
 
     method: Method
@@ -185,7 +185,7 @@ class Request:
     def __post_init__(self) -> None:
         find_explainer(self.method, self.options)
 
-    def with_budget(self, budget: int) -> "Request":
+    def with_budget(self, budget: int) -> "ChosenMethod":
         return replace(self, settings=replace(self.settings, budget=budget))
 
     def attribute(self, game: Game) -> Attribution:

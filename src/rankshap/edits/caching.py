@@ -27,7 +27,7 @@ class _Scored(NamedTuple):
     scores: np.ndarray
 
 
-class Remembering(Ranker):
+class CachingRanker(Ranker):
     """The first list that it ranks must be the unedited one. BM25 without a collection takes that of `open_index`.
 
     A function of pairs gets whole lists, until probes show that it scores each pair on its own.
@@ -62,14 +62,14 @@ class Remembering(Ranker):
         self.known = self.known or {str(document.id): score for document, score in zip(documents, scores.tolist())}
         return scores
 
-    def fork(self) -> "Remembering":
+    def fork(self) -> "CachingRanker":
         """For another ranker of the same list. It shares the scores so far, and counts its own calls."""
         fork = copy.copy(self)
         fork.calls = 0
         fork.known = {}
         return fork
 
-    def forget_lists(self) -> None:
+    def clear_cached_lists(self) -> None:
         """A ranker that is not pointwise may be noisy. It will be asked again, even for a list that it has seen."""
         self._lists.clear()
 

@@ -17,7 +17,7 @@ from rankshap.rankers.adapters.turns import has_turn, taking_turns
 
 MOST_JOBS = 16
 _LONGEST_PAUSE = 2.0  # seconds, so that one stalled request to an endpoint cannot hold up other tabs
-_SECONDS_BETWEEN_BEATS = 0.5  # some servers notice a closed connection only when they write to it
+_HEARTBEAT_SECONDS = 0.5  # some servers notice a closed connection only when they write to it
 _LONGEST_MESSAGE = 600
 _LOG = logging.getLogger(__name__)
 
@@ -129,7 +129,7 @@ class Streamed(StreamingResponse):
     async def _body(self) -> AsyncIterator[str]:
         while True:
             try:
-                async with asyncio.timeout(_SECONDS_BETWEEN_BEATS):
+                async with asyncio.timeout(_HEARTBEAT_SECONDS):
                     line = await self._lines.get()
             except TimeoutError:
                 line = json.dumps({**self._status(), "scored": self._job.share_scored})

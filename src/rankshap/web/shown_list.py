@@ -38,7 +38,7 @@ class Judged:
 
 
 @dataclass(frozen=True)
-class Standing:
+class ShownList:
     """`before` is the unedited order, if there are edits. `deep` holds the ids that are shown beside the best."""
 
     texts: Texts
