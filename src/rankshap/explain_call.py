@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import TypeAlias
 
 import numpy as np
@@ -22,7 +21,7 @@ from rankshap.features.documents import DocId
 from rankshap.features.given import Documents, read_documents
 from rankshap.games.build import Rules, Shortlist, best_of, list_game, whole_list
 from rankshap.games.game import Game
-from rankshap.limits import check_limit
+from rankshap.limits import check_limit, check_whole_number
 from rankshap.measures.grem import GREM, make_measure
 from rankshap.progress import Progress, watching
 from rankshap.rankers import make_ranker
@@ -70,14 +69,23 @@ class ExplainCall:
         grades = grades_of(self.relevance, [document.id for document in candidates])
         analyzer = make_analyzer(self.analyzer)
         measure = make_measure(self.measure)
-        self.rules = Rules(analyzer, self.mask_query, measure, grades, self.by, PAIRWISE_DEPTH, self.included)
+        self.rules = Rules(
+            analyzer=analyzer,
+            mask_query=self.mask_query,
+            measure=measure,
+            relevance=grades,
+            by=self.by,
+            contenders=PAIRWISE_DEPTH,
+            included=self.included,
+        )
+        # The default budget depends on the game, so until there is one the least budget stands in for it.
         settings = Settings(1 if self.budget is None else self.budget, self.seed, self.estimator, self.tolerance)
         self.chosen = ChosenMethod(self.method, self.options, settings)
-        if self.size is not None and not (isinstance(self.size, Integral) and self.size >= 1):
-            raise InputError(f"the size must be a whole number of at least 1, not {self.size!r}")
+        if self.size is not None:
+            check_whole_number("the size", self.size)
         check_limit("budget x documents", settings.budget * min(self.size or len(candidates), len(candidates)))
         self.built = make_ranker(self.ranker)
-        self._ranker_and_rules(self.signal)
+        self._ranker_and_rules(self.signal)  # refuses an unknown signal now
 
     def explanation(self) -> Explanation:
         with watching(self.progress, self.cancel):
@@ -113,9 +121,9 @@ class ExplainCall:
             else:
                 listed, _ = _shortlist(self.whole, self.built, self.size, [*self.included, first, second])
             game = list_game(listed, ranker, rules)
-            pair = [game.instance.doc_ids.index(doc_id) for doc_id in (first, second)]
+            doc_ids = game.instance.doc_ids
             budget = self.budget or pair_budget(game)
-            values, errors = pairwise_values(game, pair[0], pair[1], budget, self.seed)
+            values, errors = pairwise_values(game, doc_ids.index(first), doc_ids.index(second), budget, self.seed)
         return table_of_terms(pd.Series(game.instance.words, game.instance.terms, object), values, errors)
 
     def _ranker_and_rules(self, signal: str | None) -> tuple[Ranker, Rules]:
@@ -164,7 +172,7 @@ class ExplainCall:
 
 @dataclass(frozen=True)
 class _Prepared:
-    """A question's game, with its budget settled."""
+    """A call's game, with its budget settled."""
 
     listed: Shortlist
     ranks: dict[DocId, int]
@@ -176,7 +184,7 @@ class _Prepared:
 
 @dataclass(frozen=True)
 class ChosenMethod:
-    """Checked when it is made, before any ranker is loaded."""
+    """An explainer with its options and settings. It is checked when it is made, before any ranker is loaded."""
 
     method: Method
     options: Mapping[str, object]
@@ -216,7 +224,8 @@ def _shortlist(
         return best_of(listed, np.zeros(count), count, included), {}
     scores = ranker.rank(listed.query, listed.candidates) if known is None else known
     shortlist = best_of(listed, scores, size, included)
-    return shortlist, {each.id: 1 + int((scores > scores[each.position]).sum()) for each in shortlist.shown}
+    ranks = {each.id: 1 + int((scores > scores[each.position]).sum()) for each in shortlist.shown}
+    return shortlist, ranks
 
 
 def _cut_notes(texts: Texts, query: str) -> list[str]:

@@ -8,6 +8,10 @@ from typing import Any, TypeVar
 
 from rankshap.errors import InputError
 
+# An error about an unknown id names so many of the valid ones.
+MOST_DOCUMENTS_NAMED = 30
+MOST_QUERIES_NAMED = 20
+
 Option = TypeVar("Option")
 
 

@@ -4,8 +4,9 @@ import hashlib
 import json
 import os
 import secrets
+import shutil
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from typing import Any
 import platformdirs
 
 from rankshap.errors import InputError
+
+SCRATCH_PREFIX = ".partial-"  # of a file or folder that is still being written
 
 PathLike = str | os.PathLike[str]
 JsonObject = dict[str, Any]  # as parsed from JSON or YAML, before its reader has checked the values
@@ -28,12 +31,26 @@ def atomic(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".partial-{secrets.token_hex(4)}-{target.name}")
+    scratch = target.with_name(f"{SCRATCH_PREFIX}{secrets.token_hex(4)}-{target.name}")
     try:
         yield scratch
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_folder(target: Path) -> Iterator[Path]:
+    """Yield an empty folder, which replaces `target` if the block succeeds. Only one process may build it at a time."""
+    scratch = target.with_name(f"{SCRATCH_PREFIX}{target.name}")
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+        shutil.rmtree(target, ignore_errors=True)
+        scratch.replace(target)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def write_text(path: PathLike, text: str) -> None:
@@ -69,9 +86,8 @@ def read_yaml(path: Path) -> JsonObject:
 
     class Loader(yaml.SafeLoader):
         def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, object]:
-            for key, count in Counter(str(key.value) for key, _ in node.value).items():
-                if count > 1:
-                    raise InputError(f"{path}, near line {node.start_mark.line + 1}: the key '{key}' is given twice")
+            if (key := repeated(str(key.value) for key, _ in node.value)) is not None:
+                raise InputError(f"{path}, near line {node.start_mark.line + 1}: the key '{key}' is given twice")
             return super().construct_mapping(node, deep)
 
     try:
@@ -84,7 +100,23 @@ def read_yaml(path: Path) -> JsonObject:
     return content
 
 
+def repeated(names: Iterable[str]) -> str | None:
+    """The first name that comes more than once."""
+    return next((name for name, count in Counter(names).items() if count > 1), None)
+
+
+def strict_json(content: object, indent: int | None = None) -> str:
+    """JSON has no NaN, so null stands for it. Without an indent there are no spaces either."""
+    plain = json.loads(json.dumps(content, default=str), parse_constant=lambda not_finite: None)
+    return json.dumps(plain, indent=indent, separators=(",", ":") if indent is None else None) + "\n"
+
+
 def digest(*parts: object) -> bytes:
     """The same in every process, which `hash` is not."""
     written = json.dumps(parts, default=lambda part: part.hex() if isinstance(part, bytes) else str(part))
     return hashlib.blake2b(written.encode(), digest_size=16).digest()
+
+
+def short_digest(content: object) -> str:
+    """Stored files hold these, so it must never change."""
+    return hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()[:16]

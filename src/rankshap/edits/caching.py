@@ -59,7 +59,8 @@ class CachingRanker(Ranker):
         if self._unedited is None:
             self._begin(query, documents)
         scores = self._scores(query, documents)
-        self.known = self.known or {str(document.id): score for document, score in zip(documents, scores.tolist())}
+        if not self.known:
+            self.known = {str(document.id): score for document, score in zip(documents, scores.tolist())}
         return scores
 
     def fork(self) -> "CachingRanker":
@@ -151,4 +152,5 @@ class CachingRanker(Ranker):
 
 def fingerprint(document: Document) -> bytes:
     """Equal for equal fields. An array counts by all its cells, which its text would leave out."""
-    return digest([(name, getattr(value, "tolist", value.__repr__)()) for name, value in document.fields.items()])
+    fields = document.fields.items()
+    return digest([(name, value.tolist() if hasattr(value, "tolist") else repr(value)) for name, value in fields])

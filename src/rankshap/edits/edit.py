@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Literal, TypeAlias
 
 import regex
@@ -12,6 +11,7 @@ from rankshap.errors import InputError
 from rankshap.features.analyzers import words
 from rankshap.features.documents import DocId, Document
 from rankshap.features.given import is_missing
+from rankshap.limits import check_whole_number
 from rankshap.registry import choose, unknown
 
 Where: TypeAlias = Literal["queries", "documents", "both"]
@@ -110,13 +110,14 @@ class Edit:
     def __add__(self, later: "Edit") -> "Edit":
         if not isinstance(later, Edit):
             return NotImplemented
-        return Edit(
-            f"{self.name}, then {later.name}",
-            lambda query: later.edited_query(self.edited_query(query)),
-            lambda query, document: later.edited_document(
-                self.edited_query(query), self.edited_document(query, document)
-            ),
-        )
+
+        def of_query(query: str) -> str:
+            return later.edited_query(self.edited_query(query))
+
+        def of_document(query: str, document: Document) -> Replacement:
+            return later.edited_document(self.edited_query(query), self.edited_document(query, document))
+
+        return Edit(f"{self.name}, then {later.name}", of_query, of_document)
 
     def __str__(self) -> str:
         return self.name
@@ -223,12 +224,14 @@ class Edit:
         Returns:
             The edit.
         """
-        if not isinstance(count, Integral) or count < 1:
-            raise InputError(f"the number of words to keep must be a whole number of at least 1, not {count!r}")
+        check_whole_number("the number of words to keep", count)
 
         def start_of(query: str, document: Document) -> Replacement:
             spans = words(document)
-            return document if len(spans) <= count else document.first(len(document[: spans[count][0]].rstrip()))
+            if len(spans) <= count:
+                return document
+            first_dropped, _, _ = spans[count]
+            return document.first(len(document[:first_dropped].rstrip()))
 
         return Edit(f"keep the first {count} words of documents", document=start_of)
 
@@ -309,8 +312,12 @@ def _place(where: str) -> str:
 def _placed(
     name: str, where: str, of_query: Callable[[str], str], of_document: Callable[[str, Document], Replacement]
 ) -> Edit:
-    _place(where)
-    return Edit(name, None if where == "documents" else of_query, None if where == "queries" else of_document)
+    _place(where)  # refuses an unknown one
+    if where == "queries":
+        return Edit(name, query=of_query)
+    if where == "documents":
+        return Edit(name, document=of_document)
+    return Edit(name, of_query, of_document)
 
 
 def _checked_text(name: str, returned: object) -> str:

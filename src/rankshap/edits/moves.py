@@ -80,10 +80,11 @@ def edits_of(moves: Sequence[Move], chosen: Iterable[int]) -> list[Edit]:
 def smaller_moves(moves: Sequence[Move]) -> list[list[int]]:
     """For each move that drops a sentence, the numbers of those that drop one of its words."""
     word_drops = {move.terms[0]: number for number, move in enumerate(moves) if move.kind is Kind.DROP_WORD}
-    return [
-        sorted({word_drops[term] for term in move.terms if term in word_drops and move.kind is Kind.DROP_SENTENCE})
-        for move in moves
-    ]
+    smaller = []
+    for move in moves:
+        terms = move.terms if move.kind is Kind.DROP_SENTENCE else ()
+        smaller.append(sorted({word_drops[term] for term in terms if term in word_drops}))
+    return smaller
 
 
 def _words_of(document: Document) -> dict[str, str]:
@@ -92,19 +93,36 @@ def _words_of(document: Document) -> dict[str, str]:
 
 def _sentence_drops(document: Document) -> list[Move]:
     found = dict.fromkeys(sentence for text in field_texts(document).values() for _, _, sentence in sentences(text))
-    return [_move(Kind.DROP_SENTENCE, text, document) for text in found if len(found) > 1 and len(word_spans(text)) > 1]
+    if len(found) < 2:  # no swap deletes a whole text
+        return []
+    return [_move(Kind.DROP_SENTENCE, text, document) for text in found if len(word_spans(text)) > 1]
 
 
 def _move(kind: Kind, text: str, document: Document | None) -> Move:
-    """Without a document, the move edits the query. A document gets a new word at its start, which is always read."""
-    target = "the query" if document is None else f"document {document.id}"
+    """Without a document, the move edits the query."""
+    edit = _query_edit(kind, text) if document is None else _document_edit(kind, text, document)
+    return Move(edit, kind, phrase_terms(text))
+
+
+def _query_edit(kind: Kind, word: str) -> Edit:
     if kind is Kind.ADD_WORD:
-        if document is not None and len(document.text_fields) > 1:
-            target = f"the {written_fields(document)[0][0]} of {target}"
-        name = f"add {quoted(text)} to {target}"
-        edit = Edit.append(text, "queries") if document is None else Edit.prefix(f"{text} ")
-    else:
-        shown = text if len(text) <= _LONGEST_QUOTED_SENTENCE else f"{text[:_LONGEST_QUOTED_SENTENCE].rstrip()}…"
-        name = f"drop {'the sentence ' if kind is Kind.DROP_SENTENCE else ''}{quoted(shown)} from {target}"
-        edit = Edit.drop(text, where="queries" if document is None else "documents")
-    return Move((edit if document is None else edit.only(document.id)).named(name), kind, phrase_terms(text))
+        return Edit.append(word, "queries").named(f"add {quoted(word)} to the query")
+    return Edit.drop(word, where="queries").named(f"drop {_quoted_start(word)} from the query")
+
+
+def _document_edit(kind: Kind, text: str, document: Document) -> Edit:
+    """A new word goes to the start, which the ranker always reads."""
+    target = f"document {document.id}"
+    if kind is Kind.ADD_WORD:
+        if len(document.text_fields) > 1:
+            first_field, _ = written_fields(document)[0]
+            target = f"the {first_field} of {target}"
+        return Edit.prefix(f"{text} ").only(document.id).named(f"add {quoted(text)} to {target}")
+    what = f"the sentence {_quoted_start(text)}" if kind is Kind.DROP_SENTENCE else _quoted_start(text)
+    return Edit.drop(text).only(document.id).named(f"drop {what} from {target}")
+
+
+def _quoted_start(text: str) -> str:
+    if len(text) <= _LONGEST_QUOTED_SENTENCE:
+        return quoted(text)
+    return quoted(f"{text[:_LONGEST_QUOTED_SENTENCE].rstrip()}…")

@@ -17,9 +17,9 @@ from rankshap.rankers.base import Ranker
 from rankshap.rankers.lexical.index import index_when_needed
 from rankshap.rankers.stacks.rules import NORMALISERS, Weighted
 from rankshap.rankers.stacks.stack import Stack
-from rankshap.registry import unknown
+from rankshap.registry import MOST_DOCUMENTS_NAMED, unknown
 from rankshap.results.comparisons import ranks
-from rankshap.results.result import MOST_DOCUMENTS_NAMED, ById
+from rankshap.results.result import ById
 
 Known = Mapping[str, Mapping[str, float]]
 _ONLY_SIGNAL = "ranker"
@@ -58,6 +58,10 @@ class RankedList:
         """Of the unedited list, in the order of `documents`."""
         return self.cached_ranker().rank(self.query, self.documents)
 
+    def ensure_scored(self) -> np.ndarray:
+        """Each signal's cache must see the unedited list before any other."""
+        return self.scores
+
     @property
     def calls(self) -> int:
         """The pairs that have reached the ranker so far, over all signals."""
@@ -66,7 +70,7 @@ class RankedList:
     @property
     def known(self) -> dict[str, dict[str, float]]:
         """By signal and document id, the unedited scores."""
-        self.scores  # noqa: B018
+        self.ensure_scored()
         return {name: part.known for name, part in self.parts.items()}
 
     @property
@@ -75,12 +79,12 @@ class RankedList:
         return pd.DataFrame(self.known, pd.Index(self.doc_ids, name="doc_id"), dtype=float)
 
     def cached_ranker(self) -> Ranker:
-        """The ranker, with this list's cache in each signal. Ask for `scores` before it ranks an edited list."""
+        """The ranker, with this list's cache in each signal. Call `ensure_scored` before it ranks an edited list."""
         return with_parts(self.ranker, self.parts)
 
     def with_ranker(self, ranker: object) -> "RankedList":
         """The same list under another ranker. A signal that is the same object in both is not asked again."""
-        self.scores  # noqa: B018
+        self.ensure_scored()
         other = RankedList(self.query, self.documents, ranker)
         shared = {id(part.given): part for part in self.parts.values()}
         other.parts = {name: shared.get(id(part.given), part).fork() for name, part in other.parts.items()}
@@ -88,7 +92,7 @@ class RankedList:
 
     def is_pointwise(self) -> bool:
         """Whether each document's score is known to be independent of the others. Probes may cost a few calls."""
-        self.scores  # noqa: B018
+        self.ensure_scored()
         return _combines_by_document(self.ranker) and all(part.is_pointwise() for part in self.parts.values())
 
     def position(self, doc_id: DocId) -> int:
@@ -109,7 +113,9 @@ class RankedList:
         for doc_id, new in (documents or {}).items():
             at = self.position(doc_id)
             edited[at] = replaced(edited[at], new)
-        return self.scores_of(query, edited) if edit is None else self.scores_of(*edit.apply(query, edited))
+        if edit is not None:
+            query, edited = edit.apply(query, edited)
+        return self.scores_of(query, edited)
 
     def under(self, edit: Edit) -> np.ndarray:
         """Every candidate's score after the edit."""
@@ -118,7 +124,7 @@ class RankedList:
     def scores_of(self, query: str, edited: Sequence[Document]) -> np.ndarray:
         """The scores of an edited copy of the list."""
         check_texts(query, {str(document.id): document for document in edited})
-        self.scores  # noqa: B018
+        self.ensure_scored()
         return self.cached_ranker().rank(query, edited)
 
     def changed(self, edited: Sequence[Document]) -> np.ndarray:

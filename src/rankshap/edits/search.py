@@ -29,10 +29,17 @@ class Search:
         self._gaps: dict[Chosen, float] = {frozenset(): gap_of(frozenset())}
 
     def run(self) -> Chosen | None:
-        found = next(filter(self._succeeds, self._candidates()), None)
-        while found and (lesser := next(filter(self._succeeds, self._lesser(found)), None)):
+        """A success that can be made no smaller, or None."""
+        found = self._first_success(self._candidates())
+        while found:
+            lesser = self._first_success(self._lesser(found))
+            if not lesser:
+                break
             found = lesser
         return found
+
+    def _first_success(self, combinations: Iterator[Chosen]) -> Chosen | None:
+        return next(filter(self._succeeds, combinations), None)
 
     def _succeeds(self, chosen: Chosen) -> bool:
         if chosen not in self._gaps and len(self._gaps) <= self._budget:
@@ -41,7 +48,8 @@ class Search:
 
     def _candidates(self) -> Iterator[Chosen]:
         kept_for_forecasts = min(_FORECASTS_TRIED * len(self._sizes), self._budget // 2)
-        singles = [frozenset([move]) for move in range(min(len(self._smaller), self._budget - kept_for_forecasts))]
+        tried_alone = min(len(self._smaller), self._budget - kept_for_forecasts)
+        singles = [frozenset([move]) for move in range(tried_alone)]
         yield from singles
         singles.sort(key=self._gap, reverse=True)
         for size in self._sizes:

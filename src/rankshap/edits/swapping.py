@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 import scipy.special
@@ -13,6 +12,7 @@ from rankshap.edits.ranked_list import RankedList
 from rankshap.edits.search import Chosen, Search
 from rankshap.errors import InputError
 from rankshap.features.documents import DocId, Document
+from rankshap.limits import check_whole_number
 from rankshap.rankers.base import cut_documents
 from rankshap.rankers.stacks.stack import Stack
 from rankshap.registry import choose
@@ -69,9 +69,8 @@ def how_to_swap(
     levers = list(dict.fromkeys([levers] if isinstance(levers, str) else levers))
     for lever in levers:
         choose("lever", lever, MOVES)
-    for name, count in [("most_edits", most_edits), ("the budget", budget)]:
-        if not isinstance(count, Integral) or count < 1:
-            raise InputError(f"{name} must be a whole number of at least 1, not {count!r}")
+    check_whole_number("most_edits", most_edits)
+    check_whole_number("the budget", budget)
     pair = DocumentPair(ranked, upper, lower)
     swaps = (_swap_by(lever, pair, most_edits, budget) for lever in levers)
     return sorted(filter(None, swaps), key=lambda swap: len(swap.edits))
@@ -117,17 +116,24 @@ class DocumentPair:
         texts = zip([self.ranked.query, *self._documents], [query, *two])
         if any(old.strip() and not new.strip() for old, new in texts):
             return -np.inf
-        gap = np.diff(self.scores(query, two))[0] - self._noise
+        gap = self._lead(query, two)
         if gap > 0:
             gap = self._confirmed(gap, query, two)
-        return float(gap if gap > 0 else gap - self._noise * scipy.special.expit(-self._lead_in_signals(query, two)))
+        if gap > 0:
+            return float(gap)
+        tie_breaker = self._noise * scipy.special.expit(-self._lead_in_signals(query, two))  # less than the noise
+        return float(gap - tie_breaker)
+
+    def _lead(self, query: str, two: list[Document]) -> float:
+        upper, lower = self.scores(query, two)
+        return lower - upper - self._noise
 
     def _confirmed(self, gap: float, query: str, two: list[Document]) -> float:
         """A ranker that is not pointwise is asked again. If it proves noisy, the lead must hold every time."""
         for _ in range(_REPEATS_OF_A_NOISY_RANKER):
             for part in self.ranked.parts.values():
                 part.clear_cached_lists()
-            again = np.diff(self.scores(query, two))[0] - self._noise
+            again = self._lead(query, two)
             if again <= 0 or abs(again - gap) <= self._noise:
                 break
         return again
@@ -135,12 +141,15 @@ class DocumentPair:
     def _lead_in_signals(self, query: str, two: list[Document]) -> float:
         """Under fusion most edits change no rank. What they do to the signals, which is known already, breaks ties."""
         stack = self.ranked.ranker
-        parts = [part for name, part in self.ranked.parts.items() if isinstance(stack, Stack) and name in stack.signals]
-        return sum(
-            np.diff(part.rank(query, two))[0] / (np.ptp(list(part.known.values())) or 1)
-            for part in parts
-            if part.is_pointwise()
-        )
+        if not isinstance(stack, Stack):
+            return 0.0
+        lead = 0.0
+        for name, part in self.ranked.parts.items():
+            if name in stack.signals and part.is_pointwise():
+                upper, lower = part.rank(query, two)
+                spread = np.ptp(list(part.known.values())) or 1
+                lead += (lower - upper) / spread
+        return lead
 
 
 def _swap_by(lever: str, pair: DocumentPair, most_edits: int, budget: int) -> Swap | None:
@@ -156,5 +165,6 @@ def _swap_by(lever: str, pair: DocumentPair, most_edits: int, budget: int) -> Sw
     query, two = pair.edited(edits)
     listed = pair.in_list(two)
     changed = {each.id: each for each, is_changed in zip(listed, pair.ranked.changed(listed)) if is_changed}
-    scores = pair.scores(query, two).tolist()
-    return Swap(lever, edits, query, {document.id: document for document in listed}, changed, *scores)
+    documents = {document.id: document for document in listed}
+    upper_score, lower_score = pair.scores(query, two).tolist()
+    return Swap(lever, edits, query, documents, changed, upper_score, lower_score)

@@ -13,7 +13,9 @@ _cached_words = lru_cache(maxsize=_CACHED_TEXTS)(words)
 
 
 def word_spans(text: str) -> Sequence[Span]:
-    return _cached_words(str(text)) if len(text) <= _LONGEST_CACHED_TEXT else words(text)
+    if len(text) > _LONGEST_CACHED_TEXT:
+        return words(text)
+    return _cached_words(str(text))
 
 
 def words_by_term(texts: Iterable[str]) -> dict[str, str]:
@@ -58,4 +60,11 @@ def without_extents(text: str, extents: Iterable[tuple[int, int]]) -> str:
         at = max(at, end)
     if not kept:
         return text
-    return "".join(kept) + text[at:] if at < len(text) else "".join(kept).rstrip()
+    if at < len(text):
+        return "".join(kept) + text[at:]
+    return "".join(kept).rstrip()
+
+
+def shortened(text: str, kept: int) -> str:
+    """Its first characters, and an ellipsis if there are more."""
+    return str(text) if len(text) <= kept else f"{text[:kept]}…"

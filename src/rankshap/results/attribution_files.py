@@ -1,16 +1,13 @@
 """The workflow's attribution files: tidy Parquet tables that carry their provenance, and compact copies to publish."""
 
-import hashlib
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rankshap.errors import InputError, require
-from rankshap.storage import PathLike, atomic, check_format
+from rankshap.storage import JsonObject, PathLike, atomic, check_format, short_digest
 
 FORMAT = "rankshap-attributions"
 VERSION = 2
@@ -42,16 +39,16 @@ class Explained:
 
     terms: str
     values: np.ndarray
-    facts: Mapping[str, Any]
+    facts: Mapping[str, object]
     by_document: np.ndarray | None = None
     intercepts: np.ndarray | None = None
 
 
 def terms_digest(terms: Iterable[str]) -> str:
-    return hashlib.sha256(json.dumps(list(terms)).encode()).hexdigest()[:16]
+    return short_digest(list(terms))
 
 
-def write_attributions(path: PathLike, frames: list[pd.DataFrame], provenance: dict[str, Any]) -> None:
+def write_attributions(path: PathLike, frames: list[pd.DataFrame], provenance: JsonObject) -> None:
     rows = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
     table = rows.reindex(columns=[*COLUMNS]).astype(COLUMNS)
     table.attrs = {"format": FORMAT, "format_version": VERSION, **provenance}
@@ -103,7 +100,7 @@ def _explained(rows: pd.DataFrame, intercepts: list[float] | None) -> Explained:
     return Explained(terms, values, _facts(first), by_document, None if intercepts is None else np.array(intercepts))
 
 
-def _facts(row: Mapping[str, Any]) -> dict[str, Any]:
+def _facts(row: Mapping[str, object]) -> dict[str, object]:
     return {name: row[name] for name in _FACTS}
 
 

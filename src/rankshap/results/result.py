@@ -11,12 +11,11 @@ from numpy.typing import ArrayLike
 from rankshap.errors import InputError
 from rankshap.features.analyzers import Span
 from rankshap.features.documents import DocId
-from rankshap.registry import unknown
+from rankshap.registry import MOST_DOCUMENTS_NAMED, unknown
 from rankshap.results.provenance import Provenance
 
 Z_95 = 1.96  # standard errors to either side of a 95% interval
 CUT_QUERY_NOTE = "The ranker reads only the start of the query."
-MOST_DOCUMENTS_NAMED = 30  # by an error about an unknown id
 
 Value = TypeVar("Value")
 ById: TypeAlias = Mapping[str, Value] | Mapping[int, Value] | Mapping[DocId, Value]
