@@ -13,7 +13,7 @@ from rankshap.datasets.vectors import VectorSource
 from rankshap.errors import InputError
 from rankshap.registry import check_options, resolve
 
-Entry = Mapping[str, Any]
+Entry = Mapping[str, Any]  # one item under `datasets` in a config, as parsed from YAML
 
 NAMED: dict[str, Entry] = {
     "embedded": {"path": Path(__file__).parent / "embedded"},
@@ -61,7 +61,8 @@ def open_source(entry: Entry) -> Source:
     if "published" in entry:
         return PublishedTexts(entry["published"])
     if "path" in entry:
-        return folder(Path(entry["path"]).expanduser(), *map(entry.get, ("id_column", "text_columns", "query_field")))
+        path = Path(entry["path"]).expanduser()
+        return folder(path, entry.get("id_column"), entry.get("text_columns"), entry.get("query_field"))
     if "ir_datasets" in entry:
         return IrDataset(entry["ir_datasets"], entry.get("query_field"), entry.get("run"), entry.get("register"))
     loader = resolve("dataset loader", entry["loader"], {})

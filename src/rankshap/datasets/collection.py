@@ -11,7 +11,7 @@ from rankshap.datasets.trec import Hit, Qrels, Run
 from rankshap.errors import InputError
 from rankshap.rankers.base import Ranker
 from rankshap.rankers.lexical.index import Index, MemoryIndex, StatedIndex
-from rankshap.registry import unknown
+from rankshap.registry import MOST_QUERIES_NAMED, unknown
 
 MOST_DOCUMENTS_IN_MEMORY = 300_000
 
@@ -86,7 +86,7 @@ class Collection:
 
     def _hits(self, query_id: str, depth: int) -> list[Hit]:
         if query_id not in self.queries:
-            raise unknown("query id", query_id, list(self.queries)[:20])
+            raise unknown("query id", query_id, list(self.queries)[:MOST_QUERIES_NAMED])
         if self.run is None:
             return [Hit(*hit) for hit in self.index.search(self.queries[query_id], depth)]
         return self.run[query_id][:depth]

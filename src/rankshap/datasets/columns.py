@@ -36,7 +36,8 @@ _SAMPLED_CHARACTERS = 2000
 
 @dataclass(frozen=True)
 class Roles:
-    """
+    """What a table's columns are used for.
+
     Attributes:
         ids: every column that could be the id, so they must agree. Empty if there is none.
         texts: in the order that they are joined.
@@ -71,7 +72,9 @@ class Columns:
         return found[0]
 
     def _words_in(self, name: str) -> float:
-        texts = (value if isinstance(value := row.get(name), str) else "" for row in self._sample)
+        """The mean number in a cell."""
+        cells = (row.get(name) for row in self._sample)
+        texts = (cell if isinstance(cell, str) else "" for cell in cells)
         return fmean(len(_WORD.findall(text[:_SAMPLED_CHARACTERS])) for text in texts)
 
     def of_documents(self, id_column: str | None, text_columns: Sequence[str] | None, needs_ids: bool) -> Roles:
@@ -89,7 +92,9 @@ class Columns:
 
     def _document_ids(self, needs_ids: bool) -> list[str]:
         ids = self.called(("id", *DOCUMENT_IDS)) or self.called(_OTHER_DOCUMENT_IDS)
-        return ids or (self.called(["url"]) if needs_ids else [])
+        if not ids and needs_ids:
+            return self.called(["url"])
+        return ids
 
     def _document_texts(self, ids: list[str]) -> list[str]:
         """One title and one body, or the only column with words."""
@@ -141,14 +146,19 @@ class Columns:
             raise self.refusal(f"expected an id and a text: {advice}")
         (first,) = ids or self.names[:1]
         (second,) = set(self.names) - {first}
-        if not ids and self._words_in(first) >= max(self._words_in(second) + 1, _FEWEST_WORDS_OF_PROSE):
+        if not ids:
+            self._check_id_then_text(first, second, advice)
+        return Roles([first], [second])
+
+    def _check_id_then_text(self, first: str, second: str, advice: str) -> None:
+        if self._words_in(first) >= max(self._words_in(second) + 1, _FEWEST_WORDS_OF_PROSE):
             raise self.refusal(f"the first column looks more like a text than an id: {advice}")
         top = self._sample[0]
-        if not ids and not str(top[second]).strip() and not regex.fullmatch(r"\S*\d\S*", str(top[first])):
+        looks_like_an_id = regex.fullmatch(r"\S*\d\S*", str(top[first]))
+        if not str(top[second]).strip() and not looks_like_an_id:
             raise self.refusal(f"the first line could be a title or a record without text: {advice}")
-        if not ids and self._starts_with_names(first, second):
+        if self._starts_with_names(first, second):
             raise self.refusal(f"the first line could be a header or a record: {advice}")
-        return Roles([first], [second])
 
     def _starts_with_names(self, id_name: str, text_name: str) -> bool:
         """The first row is two bare names, and those below it are not."""

@@ -26,7 +26,8 @@ _NAMES = {
     "statistics": (r"statistics\.json",),
 }
 _NEEDED = {"documents": "docs.jsonl", "queries": "queries.tsv"}
-_LARGEST_SMALL_FILE = 50_000_000
+_MOST_FILES_NAMED = 10
+_LARGEST_SMALL_FILE = 50_000_000  # bytes
 _USUAL_COMPRESSION = 3
 
 
@@ -116,8 +117,7 @@ def _files_in(root: Path) -> dict[str, Path]:
     names = sorted(file.relative_to(root).as_posix() for file in files if not file.name.startswith("."))
     found = {}
     for role, patterns in _NAMES.items():
-        matches = ([name for name in names if regex.fullmatch(pattern, name.lower())] for pattern in patterns)
-        present = next(filter(None, matches), [])
+        present = _matching(names, patterns)
         if len(present) > 1:
             raise InputError(f"both {root / present[0]} and {root / present[1]} could be the {role}: keep one")
         if present:
@@ -125,6 +125,14 @@ def _files_in(root: Path) -> dict[str, Path]:
         elif role in _NEEDED:
             raise InputError(
                 f"{root / _NEEDED[role]} is missing (it may also be TSV, CSV, JSON or Parquet); "
-                f"the folder has {', '.join(names[:10]) or 'no file'}"
+                f"the folder has {', '.join(names[:_MOST_FILES_NAMED]) or 'no file'}"
             )
     return found
+
+
+def _matching(names: list[str], patterns: Sequence[str]) -> list[str]:
+    """The names that fit the first pattern that any fits."""
+    for pattern in patterns:
+        if matches := [name for name in names if regex.fullmatch(pattern, name.lower())]:
+            return matches
+    return []

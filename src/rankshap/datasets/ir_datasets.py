@@ -7,11 +7,14 @@ from contextlib import contextmanager
 from functools import cached_property
 from operator import attrgetter, methodcaller
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from rankshap.datasets.source import Source
 from rankshap.datasets.trec import Qrels, Run, read_run
 from rankshap.errors import InputError, require
+
+if TYPE_CHECKING:
+    from ir_datasets import Dataset
 
 _ROBUST04_INSTRUCTIONS = (
     "Robust04 is licensed, so it cannot be downloaded. Get TREC disks 4 and 5 from NIST "
@@ -28,11 +31,14 @@ class IrDataset(Source):
     def __init__(
         self, name: str, query_field: str | None = None, run: str | None = None, register: str | None = None
     ) -> None:
-        self.name, self._query_field, self._run, self._register = name, query_field, run, register
+        self.name = name
+        self._query_field = query_field
+        self._run = run
+        self._register = register
         os.environ.setdefault("IR_DATASETS_DL_DISABLE_PBAR", "true")
 
     @cached_property
-    def dataset(self) -> Any:
+    def dataset(self) -> "Dataset":
         library = require("ir_datasets", "datasets")
         try:
             if self._register:
@@ -47,7 +53,7 @@ class IrDataset(Source):
         return dataset
 
     @cached_property
-    def _readable(self) -> Any:
+    def _readable(self) -> "Dataset":
         """The dataset, once it is clear that no licensed part is missing. Nothing is downloaded before that."""
         if self.name.startswith("disks45"):
             corpus = Path(self.dataset.docs_path(force=False))
@@ -56,7 +62,7 @@ class IrDataset(Source):
         return self.dataset
 
     @contextmanager
-    def _reading(self) -> Iterator[Any]:
+    def _reading(self) -> Iterator["Dataset"]:
         try:
             yield self._readable
         except (OSError, RuntimeError) as error:
@@ -65,7 +71,8 @@ class IrDataset(Source):
             ) from error
 
     def files(self) -> list[Path]:
-        dataset, paths = self.dataset, [Path(self._run)] if self._run else []
+        dataset = self.dataset  # refuses an unknown name
+        paths = [Path(self._run)] if self._run else []
         if self._register:
             getters = [getattr(dataset, f"{part}_path", None) for part in ("docs", "queries", "qrels")]
             paths += [Path(getter()) for getter in getters if getter]
@@ -100,7 +107,9 @@ class IrDataset(Source):
     def qrels(self) -> Qrels:
         qrels: Qrels = {}
         with self._reading() as dataset:
-            for judgment in dataset.qrels_iter() if dataset.has_qrels() else ():
+            if not dataset.has_qrels():
+                return {}
+            for judgment in dataset.qrels_iter():
                 qrels.setdefault(judgment.query_id, {})[judgment.doc_id] = judgment.relevance
         return qrels
 

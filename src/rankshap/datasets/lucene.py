@@ -3,7 +3,6 @@
 import importlib.util
 import json
 import os
-import shutil
 import sys
 from collections.abc import Iterable
 from functools import cache
@@ -14,15 +13,21 @@ from typing import Any
 from rankshap.errors import InputError, MissingExtra, require
 from rankshap.rankers.lexical.index import K1, B
 from rankshap.rankers.lexical.tokens import remembering
+from rankshap.storage import atomic_folder
 
 _DOCUMENTS_AT_ONCE = 5000
 _HEAP = "-Xmx2g"
+_INDEXING_BUFFER_MB = 256
 
 
 @cache
 def _java() -> Any:
-    """Start Java before Pyserini does, which asks for a module that small runtimes lack."""
-    pyserini, settings = require("pyserini", "lucene"), require("jnius_config", "lucene")
+    """pyjnius's `autoclass`, which makes a Python class from a Java one at run time, so no type describes it.
+
+    This starts Java before Pyserini does, which asks for a module that small runtimes lack.
+    """
+    pyserini = require("pyserini", "lucene")
+    settings = require("jnius_config", "lucene")
     if not settings.vm_running:
         if (beside_python := Path(sys.prefix, "java", "lib", "jvm")).exists():
             os.environ["JAVA_HOME"] = str(beside_python)
@@ -39,17 +44,16 @@ def _java() -> Any:
 
 
 def build_index(documents: Iterable[tuple[str, str]], folder: Path, threads: int = 1) -> None:
-    scratch, remaining = folder.with_name(f".partial-{folder.name}"), iter(documents)
-    shutil.rmtree(scratch, ignore_errors=True)
     _java()
-    indexer = require("pyserini.index.lucene", "lucene").LuceneIndexer(
-        args=["-index", str(scratch), "-memoryBuffer", "256"], threads=threads
-    )
-    while batch := list(islice(remaining, _DOCUMENTS_AT_ONCE)):
-        indexer.add_batch_raw([json.dumps({"id": doc_id, "contents": text}) for doc_id, text in batch if text.strip()])
-    indexer.close()
-    shutil.rmtree(folder, ignore_errors=True)
-    scratch.replace(folder)
+    lucene = require("pyserini.index.lucene", "lucene")
+    remaining = iter(documents)
+    with atomic_folder(folder) as scratch:
+        arguments = ["-index", str(scratch), "-memoryBuffer", str(_INDEXING_BUFFER_MB)]
+        indexer = lucene.LuceneIndexer(args=arguments, threads=threads)
+        while batch := list(islice(remaining, _DOCUMENTS_AT_ONCE)):
+            records = [json.dumps({"id": doc_id, "contents": text}) for doc_id, text in batch if text.strip()]
+            indexer.add_batch_raw(records)
+        indexer.close()
 
 
 class LuceneIndex:
@@ -62,7 +66,8 @@ class LuceneIndex:
         self._searcher = java("io.anserini.search.SimpleSearcher")(str(folder))
         self._searcher.set_bm25(K1, B)
         self._reader = java("io.anserini.index.IndexReaderUtils").getReader(str(folder))
-        self._analyzer, self._term = java("io.anserini.analysis.AnalyzerUtils"), java("org.apache.lucene.index.Term")
+        self._analyzer = java("io.anserini.analysis.AnalyzerUtils")
+        self._term = java("org.apache.lucene.index.Term")
         self._tokens = remembering(self.analyze)
         self.n_documents = self._reader.getDocCount("contents")
         self.mean_length = self._reader.getSumTotalTermFreq("contents") / max(self.n_documents, 1)

@@ -25,47 +25,65 @@ class Vectors(NamedTuple):
     grades: pd.Series
 
 
+class _Line(NamedTuple):
+    query_id: str
+    doc_id: str
+    grade: float
+    cells: dict[int, float]  # by feature number
+
+
 def read_svmlight(paths: Sequence[PathLike]) -> list[Vectors]:
     """Files that are read together get the same columns.
 
     scikit-learn's reader is not used: it drops document ids, makes query ids integers and names no line.
     """
-    parsed = [_parse(path) for path in paths]
-    numbers = {number for rows in parsed for _, _, cells in rows for number in cells}
-    first, last = min(1, *numbers, 1), max(numbers, default=1)
+    files = [_read_lines(path) for path in paths]
+    numbers = {number for lines in files for line in lines for number in line.cells}
+    first = min(numbers | {1})  # a file may count from 0
+    last = max(numbers, default=1)
     check_limit("features", last)
-    leaves_cells_out = any(len(cells) < last - first + 1 for rows in parsed for _, _, cells in rows)
-    tables = []
-    for rows in parsed:
-        matrix = np.full((len(rows), last - first + 1), np.nan)
-        for row, (_, _, cells) in zip(matrix, rows):
-            row[np.fromiter(cells, int) - first] = list(cells.values())
-        index = pd.MultiIndex.from_tuples([ids for ids, _, _ in rows], names=["query_id", "doc_id"])
-        features = pd.DataFrame(matrix, index, [str(number) for number in range(first, last + 1)])
-        if leaves_cells_out:
-            features = features.astype(pd.SparseDtype(float))
-        tables.append(Vectors(features, pd.Series([grade for _, grade, _ in rows], index)))
-    return tables
+    columns = range(first, last + 1)
+    is_sparse = any(len(line.cells) < len(columns) for lines in files for line in lines)
+    return [_vectors(lines, columns, is_sparse) for lines in files]
 
 
-def _parse(path: PathLike) -> list[tuple[tuple[str, str], float, dict[int, float]]]:
-    rows, seen = [], set()
-    for number, line in numbered_lines(path):
-        data, _, comment = line.partition("#")
-        if not data.strip():
+def _vectors(lines: list[_Line], columns: range, is_sparse: bool) -> Vectors:
+    matrix = np.full((len(lines), len(columns)), np.nan)
+    for row, line in zip(matrix, lines):
+        row[np.fromiter(line.cells, int) - columns.start] = list(line.cells.values())
+    index = pd.MultiIndex.from_tuples([(line.query_id, line.doc_id) for line in lines], names=["query_id", "doc_id"])
+    features = pd.DataFrame(matrix, index, [str(number) for number in columns])
+    if is_sparse:
+        features = features.astype(pd.SparseDtype(float))
+    return Vectors(features, pd.Series([line.grade for line in lines], index))
+
+
+def _read_lines(path: PathLike) -> list[_Line]:
+    lines: dict[tuple[str, str], _Line] = {}
+    for number, text in numbered_lines(path):
+        if text.lstrip().startswith("#"):
             continue
         try:
-            grade, query, *fields = data.split()
-            cells = {int(name): float(value) for name, value in (field.split(":") for field in fields)}
-            if not query.lower().startswith("qid:") or len(cells) < len(fields) or min(cells, default=0) < 0:
-                raise ValueError
-            ids = query[4:], found[1] if (found := _DOC_ID.search(comment)) else f"line-{number}"
-            rows.append((ids, float(grade), cells))
+            line = _parse(text, f"line-{number}")
         except ValueError as error:
-            raise bad_line(path, number, f"expected 'grade qid:ID 1:value 2:value ...': {line!r:.80}") from error
-        if ids in seen:
-            raise bad_line(path, number, f"document '{ids[1]}' is listed twice for query '{ids[0]}'")
-        seen.add(ids)
-    if not rows:
+            raise bad_line(path, number, f"expected 'grade qid:ID 1:value 2:value ...': {text!r:.80}") from error
+        if (line.query_id, line.doc_id) in lines:
+            raise bad_line(path, number, f"document '{line.doc_id}' is listed twice for query '{line.query_id}'")
+        lines[line.query_id, line.doc_id] = line
+    if not lines:
         raise InputError(f"{path} holds no records")
-    return rows
+    return list(lines.values())
+
+
+def _parse(text: str, default_id: str) -> _Line:
+    """Raises ValueError for a malformed line."""
+    data, _, comment = text.partition("#")
+    grade, query, *fields = data.split()
+    label, colon, query_id = query.partition(":")
+    cells = {int(name): float(value) for name, value in (field.split(":") for field in fields)}
+    if label.lower() != "qid" or not colon:
+        raise ValueError("no query id")
+    if len(cells) < len(fields) or min(cells, default=0) < 0:
+        raise ValueError("a feature's number is repeated or negative")
+    named = _DOC_ID.search(comment)
+    return _Line(query_id, named[1] if named else default_id, float(grade), cells)

@@ -17,9 +17,11 @@ from rankshap.features.documents import TEXT_FIELD, Document
 from rankshap.storage import PathLike
 
 _SAMPLED_ROWS = 50
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _INTEGER = regex.compile(r"[+-]?(0|[1-9][0-9]{0,17})")
 _FLOAT = regex.compile(r"(?i)[+-]?(((0|[1-9][0-9]{0,17})(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?|nan|inf(inity)?)")
 _POINT_OR_THOUSANDS = regex.compile(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
+_PANDAS_INDEX_COLUMNS = ("column 1", "__index_level_0__")  # in a delimited file it is a first column without a name
 _TOTALS = ("total", "totals", "grandtotal", "sum")
 
 
@@ -74,11 +76,7 @@ def iter_documents(
             continue
         content = None
         if record.roles.is_results:
-            own = {
-                name: value
-                for name, value in record.row.items()
-                if name in record.roles.texts or plain_name(name) not in OF_THE_PAIR and not _is_row_number(name)
-            }
+            own = {name: value for name, value in record.row.items() if _is_of_the_document(name, record.roles)}
             record = record._replace(row=own)
             content = hash(repr(sorted(own.items())))
         if hash(record.id) not in seen:
@@ -88,9 +86,9 @@ def iter_documents(
             raise table.bad_row(record.number, f"the id '{record.id}' is used twice")
 
 
-def _is_row_number(name: str) -> bool:
-    """pandas writes its index as a first column without a name."""
-    return name in ("column 1", "__index_level_0__")
+def _is_of_the_document(column: str, roles: Roles) -> bool:
+    """In a table of results, the other columns are about the query, the pair or the row."""
+    return column in roles.texts or not (plain_name(column) in OF_THE_PAIR or column in _PANDAS_INDEX_COLUMNS)
 
 
 def read_texts(
@@ -133,7 +131,7 @@ def _expected(path: PathLike, asked: Sequence[str | None], is_list: bool) -> Exp
 
 def _separator(suffix: str, is_list: bool, lines: Sequence[str]) -> str:
     """What follows the id in a file without a header. Prose has commas too, but a space after them."""
-    is_table = suffix in (".csv", ".tsv")
+    is_table = suffix in _SEPARATORS
     with_tabs = sum("\t" in line.strip() for line in lines)
     if 2 * with_tabs > len(lines) or (is_table and "\t" in lines[0]):
         return "\t"
@@ -143,9 +141,10 @@ def _separator(suffix: str, is_list: bool, lines: Sequence[str]) -> str:
             return mark
     if not is_list and all(regex.match(r"\s*[^\s,;|]*\d[^\s,;|]* +\S", line) for line in lines):
         return FIRST_SPACE
-    if is_table and (found := regex.match(r"[^\s,;|]+([,;|])", lines[0])) and (suffix == ".csv" or not is_list):
-        return found[1]
-    return {".csv": ",", ".tsv": "\t"}.get(suffix, WHOLE_LINE)
+    first_mark = regex.match(r"[^\s,;|]+([,;|])", lines[0])
+    if first_mark and is_table and (suffix == ".csv" or not is_list):
+        return first_mark[1]
+    return _SEPARATORS.get(suffix, WHOLE_LINE)
 
 
 def _records(table: Table, roles_of: Callable[[Columns], Roles], advice: str) -> Iterator[_Record]:
@@ -160,7 +159,8 @@ def _records(table: Table, roles_of: Callable[[Columns], Roles], advice: str) ->
             names.update(row)
             sample.append(row)
             roles = roles_of(Columns(table, sample))
-        yield _Record(number, _id(table, number, row, roles.ids, advice) if roles.ids else str(position), row, roles)
+        record_id = _id(table, number, row, roles.ids, advice) if roles.ids else str(position)
+        yield _Record(number, record_id, row, roles)
 
 
 def _id(table: Table, number: int, row: Row, names: list[str], advice: str) -> str:

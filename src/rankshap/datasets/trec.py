@@ -101,9 +101,20 @@ def _separator(kind: _Kind, lines: Sequence[str]) -> str:
     for line in lines:
         for separator in (*MARKS, SPACES):
             cells = split_line(line.strip().rstrip(separator), separator)
-            if len(cells) in kind.positions and _number(cells[int(kind.positions[len(cells)][-1]) - 1]) is not None:
+            if _has_a_layout(cells, kind):
                 return separator
-    return next((mark for mark in "\t;" if mark in lines[0]), SPACES if SPACES in lines[0].strip() else ",")
+    # None fits, so reading will fail. The likeliest one gives the clearest error.
+    for mark in ("\t", ";"):
+        if mark in lines[0]:
+            return mark
+    return SPACES if SPACES in lines[0].strip() else ","
+
+
+def _has_a_layout(cells: list[str], kind: _Kind) -> bool:
+    if len(cells) not in kind.positions:
+        return False
+    _, _, value_column = kind.positions[len(cells)]
+    return _number(cells[int(value_column) - 1]) is not None
 
 
 def _columns(table: Table, columns: Columns, kind: _Kind) -> Sequence[str]:

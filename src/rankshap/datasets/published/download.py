@@ -13,7 +13,7 @@ from urllib.request import url2pathname
 from filelock import FileLock
 
 from rankshap.errors import InputError
-from rankshap.storage import cache_folder
+from rankshap.storage import atomic_folder, cache_folder
 
 HOST = "https://raw.githubusercontent.com"
 _LAYOUT_VERSION = 1  # raise it when a conversion changes, so that older folders are not used
@@ -21,7 +21,8 @@ _LAYOUT_VERSION = 1  # raise it when a conversion changes, so that older folders
 
 @dataclass(frozen=True)
 class Published:
-    """
+    """Where a public collection comes from, and how it becomes a dataset folder.
+
     Attributes:
         upstream: the SHA-256 of each file, by its path `OWNER/REPOSITORY/COMMIT/PATH` on the host.
         convert: takes the downloaded files, in that order, and gives each file of the folder by name.
@@ -63,18 +64,11 @@ class Published:
 
     def _build(self) -> None:
         print(f"Downloading {self.name}: {self.credit}\nTerms: {self.terms}", file=sys.stderr, flush=True)
-        scratch = self.folder.with_name(f".partial-{self.folder.name}")
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir()
-        try:
+        with atomic_folder(self.folder) as scratch:
             downloaded = [_download(path, checksum, scratch) for path, checksum in self.upstream.items()]
             for name, content in self.convert(*downloaded).items():
                 (scratch / name).write_bytes(content)
             (scratch / "TERMS").write_text(f"{self.credit}\nTerms: {self.terms}\n", encoding="utf-8")
-            shutil.rmtree(self.folder, ignore_errors=True)
-            scratch.replace(self.folder)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _download(path: str, checksum: str, scratch: Path) -> bytes:

@@ -1,6 +1,5 @@
 """CSV, TSV and TREC's files: the header, the separator and the rows."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, dropwhile
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from rankshap.datasets.lines import Line, bad_line
 from rankshap.datasets.tables.cells import MARKS, SPACES, WHOLE_LINE, Cells, split_line, split_lines
 from rankshap.datasets.tables.table import Expected, Rows, Table, plain_name
 from rankshap.errors import InputError
-from rankshap.storage import PathLike
+from rankshap.storage import PathLike, repeated
 
 _LINES_SEARCHED_FOR_HEADER = 8
 _BLANK = " \t\n,;"
@@ -35,12 +34,14 @@ def read_delimited(path: PathLike, head: Sequence[Line], lines: Iterable[Line], 
         below = dropwhile(lambda line: line[0] <= header.number, lines)
         records = split_lines(path, below, header.separator, len(names), header.line)
         return Table(path, _rows(path, records, names, expected), separator=header.separator)
-    sample = [line for _, line in filled if not (expected.trec and line.startswith("#"))] or [t for _, t in filled]
+    sample = [line for _, line in filled]
+    if expected.trec:
+        sample = [line for line in sample if not line.startswith("#")] or sample
     if not sample:
         raise InputError(f"{path} holds no records")
     separator = expected.separator(sample)
-    first = _trimmed(split_line(sample[0], separator))
-    width = max(len(first), min(len(split_line(sample[0], separator)), 2))
+    cells = split_line(sample[0], separator)
+    width = max(len(_trimmed(cells)), min(len(cells), 2))  # an id may have an empty text after it
     names = [str(position) for position in range(1, width + 1)]
     rows = _rows(path, split_lines(path, lines, separator, width, None), names, expected)
     return Table(path, rows, separator=separator, has_header=False)
@@ -49,8 +50,9 @@ def read_delimited(path: PathLike, head: Sequence[Line], lines: Iterable[Line], 
 def _find_header(lines: Sequence[Line], expected: Expected) -> _Header | None:
     """The line with the most names that we know. The lines above it are a title."""
     found = []
+    separators = (*MARKS, SPACES) if expected.trec else MARKS
     for position, (number, line) in enumerate(lines):
-        for separator in (*MARKS, SPACES) if expected.trec else MARKS:
+        for separator in separators:
             cells = split_line(_SPACE_BEFORE_ID.sub("_", line) if separator == SPACES else line, separator)
             names = _trimmed([cell.strip() for cell in cells])
             known = sum(plain_name(name) in expected.names for name in names)
@@ -81,16 +83,15 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 def _checked_names(path: PathLike, header: _Header) -> list[str]:
     names = [name or f"column {position}" for position, name in enumerate(header.names, 1)]
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise bad_line(path, header.number, f"the column '{name}' is there twice")
+    if (name := repeated(names)) is not None:
+        raise bad_line(path, header.number, f"the column '{name}' is there twice")
     return names
 
 
 def _rows(path: PathLike, records: Cells, names: list[str], expected: Expected) -> Rows:
     width = len(names)
     for number, cells in records:
-        if not (cells and (cells[0].strip(_BLANK) or "".join(cells).strip(_BLANK))):
+        if not any(cell.strip(_BLANK) for cell in cells):
             continue
         if expected.trec and cells[0].startswith("#") and _is_comment(cells, width):
             continue
@@ -108,7 +109,8 @@ def _is_comment(cells: list[str], width: int) -> bool:
 def _fitted(path: PathLike, number: int, cells: list[str], width: int, expected: Expected) -> list[str]:
     if len(cells) > width and len(_trimmed(cells)) <= width:
         return cells[:width]
-    if expected.trec and len(cells) < width and len(spaced := " ".join(cells).split()) == width:
+    spaced = " ".join(cells).split()
+    if expected.trec and len(cells) < width and len(spaced) == width:
         return spaced
     advice = "; a text that holds the separator needs quotes" if len(cells) > width and not expected.trec else ""
     raise bad_line(path, number, f"found {len(cells)} columns, where the file has {width}{advice}: {cells!r:.80}")

@@ -21,7 +21,8 @@ def plain_name(column: str) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """
+    """An open file of records.
+
     Attributes:
         rows: each with its number. They are read as they are asked for.
         unit: what the numbers count.
