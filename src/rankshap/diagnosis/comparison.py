@@ -4,63 +4,25 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rankshap.diagnosis.comparison_records import PairRecord, QueryRecord, RunRecord
-from rankshap.edits.texts import phrase_terms
+from rankshap.diagnosis.comparison_queries import (
+    QueryChange,
+    document_table,
+    flipped_pair,
+    weight_changes,
+    weight_table,
+)
+from rankshap.diagnosis.comparison_records import QueryRecord, RunRecord
 from rankshap.errors import InputError
-from rankshap.evaluation.judged import Change, Metric, best_first, paired_change
-from rankshap.registry import unknown
+from rankshap.evaluation.judged import Change, Metric, paired_change
+from rankshap.registry import MOST_QUERIES_NAMED, unknown
+from rankshap.storage import JsonObject
 
 LISTED_QUERIES = 5  # of those that lost, and of those that won
 ROUNDING = 1e-12  # a smaller change in a metric is none
-_MOST_IDS_NAMED = 20
-
-
-@dataclass(frozen=True, eq=False)
-class QueryChange:
-    """How one query's ranking differs between two runs.
-
-    Attributes:
-        query_id: The query's id.
-        query: Its text.
-        before: Its metric in the first run.
-        after: Its metric in the second run.
-        documents: A row for each document near the top of either run. `rank_before` and `rank_after` are missing
-            where it was no candidate, `grade` is NaN if it is unjudged, and `text` is how it begins.
-        weights: A row for each signal and each query word, largest change first, with the columns `kind`, `name`,
-            `before`, `after` and `change`. In each run the signals' weights add up to 1, and so do the words'.
-        pair: Two documents that only the worse run has in the wrong order, if its diagnosis explained such a pair.
-    """
-
-    query_id: str
-    query: str
-    before: float
-    after: float
-    documents: pd.DataFrame
-    weights: pd.DataFrame
-    pair: PairRecord | None = None
-
-    @property
-    def change(self) -> float:
-        """The metric in the second run minus that in the first."""
-        return self.after - self.before
-
-    @property
-    def decisive(self) -> pd.DataFrame:
-        """Two rows of `documents`: the relevant one whose move weighs most, and a worse one that went the other way."""
-        table = self.documents
-        discounts = 1 / np.log2(1 + table[["rank_before", "rank_after"]].astype(float).fillna(np.inf))
-        along = (discounts["rank_after"] - discounts["rank_before"]) * np.sign(self.change)
-        grades = table["grade"].fillna(0).clip(lower=0)
-        effects = grades * along
-        if not effects.max() > 0:
-            return table.iloc[:0]
-        shortfalls = (grades[effects.idxmax()] - grades).clip(lower=0) * -along
-        return table.loc[[effects.idxmax(), shortfalls.idxmax()] if shortfalls.max() > 0 else [effects.idxmax()]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,7 +49,7 @@ class RunComparison:
     notes: list[str]
 
     @property
-    def rankers(self) -> tuple[dict[str, Any], dict[str, Any]]:
+    def rankers(self) -> tuple[JsonObject, JsonObject]:
         """What each run's ranker says of itself: its `name`, and its settings."""
         return self.runs[0].ranker, self.runs[1].ranker
 
@@ -127,13 +89,14 @@ class RunComparison:
         """
         query_id = str(query_id)
         if query_id not in self.by_query.index:
-            raise unknown("query id", query_id, self.by_query.index[:_MOST_IDS_NAMED])
+            raise unknown("query id", query_id, self.by_query.index[:MOST_QUERIES_NAMED])
         first, second = (run.queries[query_id] for run in self.runs)
         row = self.by_query.loc[query_id]
-        tables = _documents(first, second), _weights(first, second, self._signals_of(query_id))
+        documents = document_table(first, second)
+        weights = weight_table(first, second, self._signals_of(query_id))
         worse, better = self.runs[::-1] if row["change"] < 0 else self.runs
-        pair = _flipped(worse.pairs.get(query_id, []), better.queries[query_id].scores)
-        return QueryChange(query_id, row["query"], float(row["before"]), float(row["after"]), *tables, pair)
+        pair = flipped_pair(worse.pairs.get(query_id, []), better.queries[query_id].scores)
+        return QueryChange(query_id, row["query"], float(row["before"]), float(row["after"]), documents, weights, pair)
 
     @property
     def settings(self) -> dict[str, tuple[object, object]]:
@@ -144,24 +107,27 @@ class RunComparison:
     @cached_property
     def signals(self) -> pd.DataFrame:
         """Each signal's mean weight over the compared queries. Empty unless a ranker is a stack."""
-        weights = zip(*map(self._signals_of, self.by_query.index))
-        return _changes(*(pd.DataFrame(list(rows), dtype=float).mean().to_dict() for rows in weights)).rename_axis(
-            "signal"
-        )
+        by_query = [self._signals_of(query_id) for query_id in self.by_query.index]
+        before = pd.DataFrame([first for first, _ in by_query], dtype=float).mean()
+        after = pd.DataFrame([second for _, second in by_query], dtype=float).mean()
+        return weight_changes(before.to_dict(), after.to_dict()).rename_axis("signal")
 
     def _signals_of(self, query_id: str) -> tuple[dict[str, float], dict[str, float]]:
         first, second = (run.queries[query_id].signals for run in self.runs)
         if bool(first) == bool(second):
             return first, second
-        return first or _as_signal(*self.rankers), second or _as_signal(*self.rankers[::-1])
+        first_ranker, second_ranker = self.rankers
+        if first:
+            return first, _as_signal(second_ranker, first_ranker)
+        return _as_signal(first_ranker, second_ranker), second
 
     @property
-    def new_findings(self) -> list[dict[str, Any]]:
+    def new_findings(self) -> list[JsonObject]:
         """The harmful findings that only the second diagnosis has, each with its `kind`, `subject` and `effect`."""
         return _findings_only_in(self.runs[1], self.runs[0])
 
     @property
-    def gone_findings(self) -> list[dict[str, Any]]:
+    def gone_findings(self) -> list[JsonObject]:
         """The harmful findings that only the first diagnosis has."""
         return _findings_only_in(self.runs[0], self.runs[1])
 
@@ -209,7 +175,7 @@ def _compared_queries(
     if not wanted:
         raise InputError("there are no queries to compare")
     if nowhere := wanted - first - second:
-        raise unknown("judged query", min(nowhere), sorted(first & second)[:_MOST_IDS_NAMED])
+        raise unknown("judged query", min(nowhere), sorted(first & second)[:MOST_QUERIES_NAMED])
     odd = wanted - (first & second)
     if odd and not shared:
         having, lacking = names if min(odd) in first else names[::-1]
@@ -217,7 +183,8 @@ def _compared_queries(
             f"the runs differ in {len(odd):,} of their judged queries: {having} has '{min(odd)}', and {lacking} does "
             "not. Diagnose both on the same queries, or compare only those that they share (--shared-queries)"
         )
-    return sorted(wanted - odd), [f"Queries that only one run has are left out: {len(odd):,}."] if odd else []
+    notes = [f"Queries that only one run has are left out: {len(odd):,}."] if odd else []
+    return sorted(wanted - odd), notes
 
 
 def _check_judgments(pairs: Mapping[str, tuple[QueryRecord, QueryRecord]], names: tuple[str, str]) -> None:
@@ -239,29 +206,13 @@ def _other_differences(pairs: Mapping[str, tuple[QueryRecord, QueryRecord]]) -> 
     return [f"The runs differ in the {what} of {n:,} of the {len(pairs):,} queries." for what, n in counts.items() if n]
 
 
-def _documents(first: QueryRecord, second: QueryRecord) -> pd.DataFrame:
-    texts = first.excerpts | second.excerpts
-    columns = {
-        "rank_before": _ranks(first),
-        "rank_after": _ranks(second),
-        "grade": pd.Series(first.grades, dtype=float),
-        "text": pd.Series(texts, dtype=object),
-    }
-    table = pd.DataFrame(columns, pd.Index(list(texts), name="doc_id", dtype=object))
-    return table.sort_values(["rank_after", "rank_before"])
-
-
-def _as_signal(plain: Mapping[str, Any], stack: Mapping[str, Any]) -> dict[str, float]:
+def _as_signal(plain: JsonObject, stack: JsonObject) -> dict[str, float]:
     """Beside a stack, a plain ranker is one signal with all the weight, under the name that the stack has for it."""
     names = [name for name, signal in stack.get("signals", {}).items() if signal["name"] == plain["name"]]
     return {names[0] if names else plain["name"]: 1.0}
 
 
-def _flipped(pairs: list[PairRecord], scores: Mapping[str, float]) -> PairRecord | None:
-    return next((pair for pair in pairs if scores.get(pair.lower, -np.inf) > scores.get(pair.upper, -np.inf)), None)
-
-
-def _settings(described: Mapping[str, Any], path: str = "") -> dict[str, object]:
+def _settings(described: Mapping[str, object], path: str = "") -> dict[str, object]:
     """Without a stack's name and rule, which the name of the whole ranker shows."""
     found: dict[str, object] = {}
     for name, value in described.items():
@@ -272,26 +223,6 @@ def _settings(described: Mapping[str, Any], path: str = "") -> dict[str, object]
     return found
 
 
-def _ranks(record: QueryRecord) -> pd.Series:
-    return pd.Series(range(1, len(record.scores) + 1), best_first(record.scores), dtype="Int64")
-
-
-def _weights(first: QueryRecord, second: QueryRecord, signals: tuple[dict[str, float], ...]) -> pd.DataFrame:
-    """A word that the two runs write differently goes by its spelling in the second."""
-    spellings = {phrase_terms(word): word for word in second.words}
-    first_words = {spellings.get(phrase_terms(word), word): weight for word, weight in first.words.items()}
-    tables = {"signal": _changes(*signals), "word": _changes(first_words, second.words)}
-    table = pd.concat(tables, names=["kind", "name"]).reset_index()
-    return table.sort_values("change", key=abs, ascending=False, kind="stable", ignore_index=True)
-
-
-def _changes(before: Mapping[str, float], after: Mapping[str, float]) -> pd.DataFrame:
-    """What one run lacks has no weight there."""
-    names = pd.Index(list({**before, **after}), dtype=object)
-    table = pd.DataFrame({"before": dict(before), "after": dict(after)}, names, dtype=float).fillna(0.0)
-    return table.assign(change=table["after"] - table["before"])
-
-
-def _findings_only_in(run: RunRecord, other: RunRecord) -> list[dict[str, Any]]:
+def _findings_only_in(run: RunRecord, other: RunRecord) -> list[JsonObject]:
     shared = [(finding["kind"], finding["subject"]) for finding in other.findings]
     return [finding for finding in run.findings if (finding["kind"], finding["subject"]) not in shared]

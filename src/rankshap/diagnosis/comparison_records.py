@@ -1,18 +1,18 @@
 """What a diagnosed run keeps of every query, so that it can be compared with another when both rankers are gone."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import pandas as pd
 
 from rankshap.diagnosis.comparison_weights import signal_weights, word_weights
 from rankshap.edits.ranked_list import RankedList
+from rankshap.edits.texts import shortened
 from rankshap.errors import InputError
 from rankshap.evaluation.judged import Metric, best_first
-from rankshap.storage import PathLike, read_stored, write_text
+from rankshap.storage import JsonObject, PathLike, read_stored, strict_json, write_text
 
 FORMAT = "rankshap-run"
 VERSION = 1
@@ -41,11 +41,11 @@ class QueryRecord:
     signals: dict[str, float]
     words: dict[str, float]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         return dict(vars(self))
 
     @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+    def from_dict(cls, stored: JsonObject) -> Self:
         def numbers(name: str) -> dict[str, float]:
             return {key: float(value) for key, value in stored[name].items()}
 
@@ -59,15 +59,12 @@ def record_query(ranked: RankedList, grades: Mapping[str, float], metric: Metric
     """The documents down to the metric's cutoff get an excerpt, and at least the best ten."""
     scores = dict(zip(ranked.doc_ids, ranked.scores.tolist()))
     texts = dict(zip(ranked.doc_ids, ranked.documents))
-    depth = max(SHOWN_DOCUMENTS, (metric and metric.cutoff) or 0)
-    excerpts = {doc_id: _excerpt(texts[doc_id]) for doc_id in best_first(scores)[:depth]}
+    cutoff = metric.cutoff if metric else None
+    depth = max(SHOWN_DOCUMENTS, cutoff or 0)
+    excerpts = {doc_id: shortened(texts[doc_id], _LONGEST_EXCERPT) for doc_id in best_first(scores)[:depth]}
     signals = signal_weights(ranked)
     grades = {doc_id: float(grade) for doc_id, grade in grades.items()}
     return QueryRecord(ranked.query, scores, grades, excerpts, signals, word_weights(ranked, signals))
-
-
-def _excerpt(text: str) -> str:
-    return str(text) if len(text) <= _LONGEST_EXCERPT else f"{text[:_LONGEST_EXCERPT]}…"
 
 
 class PairRecord(NamedTuple):
@@ -93,10 +90,10 @@ class RunRecord:
         pairs: by query id, for the worst queries.
     """
 
-    ranker: dict[str, Any]
+    ranker: JsonObject
     metric: str
     queries: dict[str, QueryRecord]
-    findings: list[dict[str, Any]] = field(default_factory=list)
+    findings: list[JsonObject] = field(default_factory=list)
     pairs: dict[str, list[PairRecord]] = field(default_factory=dict)
 
     def save(self, folder: PathLike) -> None:
@@ -109,7 +106,7 @@ class RunRecord:
             "pairs": {query_id: [pair._asdict() for pair in pairs] for query_id, pairs in self.pairs.items()},
             "queries": {query_id: record.to_dict() for query_id, record in self.queries.items()},
         }
-        write_text(Path(folder, FILE_NAME), strict_json(content, separators=(",", ":")))
+        write_text(Path(folder, FILE_NAME), strict_json(content))
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -126,9 +123,3 @@ class RunRecord:
             return cls(ranker, content["metric"], queries, findings, pairs)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{file} is damaged: {error!r}") from error
-
-
-def strict_json(content: object, **layout: Any) -> str:
-    """JSON has no NaN, so null stands for it."""
-    plain = json.loads(json.dumps(content, default=str), parse_constant=lambda not_finite: None)
-    return json.dumps(plain, **layout) + "\n"

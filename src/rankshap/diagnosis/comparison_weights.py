@@ -36,7 +36,8 @@ def signal_weights(ranked: RankedList) -> dict[str, float]:
     rows = zip(ranked.documents, table.to_dict("records"))
     documents = {str(document.id): Document.of(document.id, row, text_fields=()) for document, row in rows}
     game = list_game(whole_list("", documents), stack, Rules(measure=make_measure(_MEASURE), by="signals"))
-    values = attribute(game, _METHOD, Settings(budget_for(game, _METHOD, Settings(1)))).values
+    budget = budget_for(game, _METHOD, Settings(1))
+    values = attribute(game, _METHOD, Settings(budget)).values
     return dict(zip(game.instance.terms, _shares(values).tolist()))
 
 
@@ -51,12 +52,14 @@ def word_weights(ranked: RankedList, signals: dict[str, float]) -> dict[str, flo
     order = best_first(dict(zip(ranked.doc_ids, ranked.scores.tolist())))
     total = np.zeros(len(words))
     for name, part in ranked.parts.items():
-        weight = signals.get(name, signals.get(name.partition("/")[0], 1.0))
+        outer_name = name.partition("/")[0]  # of the stack that it is nested in
+        weight = signals.get(name, signals.get(outer_name, 1.0))
         if weight > 0 and len(words) > 1:
             count = _WEIGHED_DOCUMENTS if part.is_pointwise() else _WEIGHED_DOCUMENTS_OF_A_LIST
             best = [ranked.documents[at] for at in sorted(map(ranked.position, order[:count]))]
             before = part.rank(ranked.query, best)
-            total += weight * _shares(np.array([np.abs(part.rank(query, best) - before).sum() for query in queries]))
+            moved = np.array([np.abs(part.rank(query, best) - before).sum() for query in queries])
+            total += weight * _shares(moved)
     return dict(zip(words, _shares(total).tolist())) if total.any() else {}
 
 

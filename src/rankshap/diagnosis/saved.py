@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from rankshap.diagnosis.comparison_records import FILE_NAME as RECORD_FILE_NAME
-from rankshap.diagnosis.comparison_records import RunRecord, strict_json
+from rankshap.diagnosis.comparison_records import RunRecord
 from rankshap.diagnosis.result import Diagnosis, Example, ExplainedPair, Finding, Loss, RankedQuery
 from rankshap.errors import InputError
 from rankshap.evaluation.significance import Interval
 from rankshap.results.saved import stored_document, stored_fields
-from rankshap.storage import PathLike, read_stored, write_text
+from rankshap.storage import PathLike, read_stored, strict_json, write_text
 
 FORMAT = "rankshap-diagnosis"
 VERSION = 1
@@ -40,7 +40,7 @@ def save_diagnosis(diagnosis: Diagnosis, folder: PathLike) -> None:
     }
     if diagnosis.record is not None:
         diagnosis.record.save(folder)
-    write_text(Path(folder, FILE_NAME), strict_json(content, separators=(",", ":")))
+    write_text(Path(folder, FILE_NAME), strict_json(content))
 
 
 def load_diagnosis(folder: PathLike) -> Diagnosis:

@@ -1,14 +1,14 @@
 """Two runs compared, as plain text, as Markdown for a pull request, and as JSON for programs."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import pandas as pd
 import regex
 
-from rankshap.diagnosis.comparison import QueryChange, RunComparison
-from rankshap.diagnosis.comparison_records import strict_json
-from rankshap.views.escaping import printable
+from rankshap.diagnosis.comparison import RunComparison
+from rankshap.diagnosis.comparison_queries import QueryChange
+from rankshap.storage import strict_json
+from rankshap.views.escaping import fitted, printable
 
 FORMAT = "rankshap-comparison"
 VERSION = 1
@@ -53,26 +53,29 @@ def to_json(comparison: RunComparison) -> str:
     return strict_json(content, indent=1)
 
 
-def _rows(table: pd.DataFrame) -> list[dict[str, Any]]:
+def _rows(table: pd.DataFrame) -> list[dict[str, object]]:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
 def plain_text(comparison: RunComparison) -> str:
     blocks = [_runs(comparison, _short), _summary(comparison), _across_queries(comparison, _short)]
     for title, queries in _listed(comparison):
-        blocks.append([f"{title}:"])
+        lines = [f"{title}:"]
         for query in queries:
-            blocks[-1].append(f"  {query.change:+.4f}  {_short(query.query_id)}  {_short(query.query)}")
+            lines.append(f"  {query.change:+.4f}  {_short(query.query_id)}  {_short(query.query)}")
             details = [_moves(query, _short), _weights(query, _short), _reasons(query, _short)]
-            blocks[-1] += [f"           {'; '.join(parts)}" for parts in details if parts]
-    blocks.append([_verdict(comparison)] if comparison.max_drop is not None else [])
+            lines += [f"           {'; '.join(parts)}" for parts in details if parts]
+        blocks.append(lines)
+    if comparison.max_drop is not None:
+        blocks.append([_verdict(comparison)])
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
 def to_markdown(comparison: RunComparison) -> str:
     """Users' text stands in code spans, where GitHub makes no link, mention or markup of it."""
-    title = f"### {_code(comparison.metric)} {comparison.change.effect:+.4f}"
-    blocks = [title, f"**{_verdict(comparison)}**" if comparison.max_drop is not None else ""]
+    blocks = [f"### {_code(comparison.metric)} {comparison.change.effect:+.4f}"]
+    if comparison.max_drop is not None:
+        blocks.append(f"**{_verdict(comparison)}**")
     blocks.append(" ".join(_summary(comparison)))
     blocks.append("\n".join(f"- {line}" for line in [*_runs(comparison, _code), *_across_queries(comparison, _code)]))
     for heading, queries in _listed(comparison):
@@ -88,8 +91,7 @@ def to_markdown(comparison: RunComparison) -> str:
 
 
 def _short(text: object) -> str:
-    shown = " ".join(printable(text).split())
-    return shown if len(shown) <= _LONGEST_TEXT else f"{shown[: _LONGEST_TEXT - 1]}…"
+    return fitted(" ".join(printable(text).split()), _LONGEST_TEXT)
 
 
 def _code(text: object) -> str:

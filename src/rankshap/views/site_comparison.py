@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from rankshap.diagnosis.comparison import QueryChange, RunComparison
+from rankshap.diagnosis.comparison import RunComparison
+from rankshap.diagnosis.comparison_queries import QueryChange
 from rankshap.storage import PathLike
 from rankshap.views.page import Neighbours, templates
 from rankshap.views.site_files import Site
@@ -98,5 +99,6 @@ def _shift(change: QueryChange) -> str:
     if change.weights.empty:
         return ""
     largest = change.weights.iloc[0]
-    shares = [f"{largest[side]:.0%}" for side in ("before", "after")]
-    return "" if shares[0] == shares[1] else f"{isolated(largest['name'])}: {shares[0]} → {shares[1]}"
+    before = f"{largest['before']:.0%}"
+    after = f"{largest['after']:.0%}"
+    return "" if before == after else f"{isolated(largest['name'])}: {before} → {after}"
