@@ -9,7 +9,7 @@ from scipy.stats import permutation_test
 
 from rankshap.estimators.kernel import LEAST_NORM
 from rankshap.evaluation.comparisons import paired_tests
-from rankshap.views import figures, tables
+from rankshap.views import figures, printed_tables, tables
 from rankshap.views.typeset import as_latex, as_markdown
 
 QUERIES = 30
@@ -59,21 +59,21 @@ def test_bold_follows_the_paired_test_in_each_collection_apart():
         ("time", "fidelity"): {"exs"},
         ("time", "deletion"): {"rankshap", "rankingshap", "random"},
     }
-    first_table = as_markdown(tables.of_means(summary)).split("## ")[1].splitlines()
+    first_table = as_markdown(printed_tables.of_means(summary)).split("## ")[1].splitlines()
     assert [line.split(" | ")[0] for line in first_table if "**" in line] == ["| RankSHAP", "| RankingSHAP"]
     too_few, _ = summary_of(scores("dl19", shifts).query("query_id < 3"))
-    assert "**" not in as_markdown(tables.of_means(too_few))
+    assert "**" not in as_markdown(printed_tables.of_means(too_few))
 
 
 def test_a_difference_has_the_sign_of_its_explainer_and_names_stay_text():
     per_query = scores("dl19", {"exs": 0, "mine": 0.2, "rankshap": 0.3}, metrics=["fidelity"])
     summary, tests = summary_of(per_query, {"mine": "[50% & $x_1$|]"})
-    (table,) = tables.of_differences(summary, tests, ["mine"])
+    (table,) = printed_tables.of_differences(summary, tests, ["mine"])
     assert {name: float(cells[0].value) for name, cells in table.rows} == pytest.approx(
         {"EXS": 0.2, "RankSHAP": -0.1}, abs=0.015
     )
-    assert r"{[50\% \& \$x\_1\$\textbar{}]} &" in as_latex(tables.of_means(summary))
-    assert r"| \[50% \& \$x\_1\$\|\] |" in as_markdown(tables.of_means(summary))
+    assert r"{[50\% \& \$x\_1\$\textbar{}]} &" in as_latex(printed_tables.of_means(summary))
+    assert r"| \[50% \& \$x\_1\$\|\] |" in as_markdown(printed_tables.of_means(summary))
 
 
 def test_a_score_that_a_method_lacks_is_left_out():
@@ -86,7 +86,7 @@ def test_a_score_that_a_method_lacks_is_left_out():
 def test_a_table_says_where_a_kernel_fit_had_too_few_equations():
     per_query = scores("dl19", {"exs": 0, "rankshap": 0.1}).reset_index(drop=True)
     per_query.loc[QUERIES : QUERIES + 4, "notes"] = f"It is {LEAST_NORM}."
-    caption = next(tables.of_means(summary_of(per_query)[0])).caption
+    caption = next(printed_tables.of_means(summary_of(per_query)[0])).caption
     assert caption.count("fewer equations") == 1 and "RankSHAP had fewer equations than features on 5 of" in caption
 
 

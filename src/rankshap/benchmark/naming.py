@@ -5,7 +5,7 @@ import pandas as pd
 from rankshap.benchmark.config import Config
 from rankshap.benchmark.experiments.paper import printed
 from rankshap.benchmark.published_run import PublishedRun
-from rankshap.views import tables
+from rankshap.views import printed_tables, tables
 from rankshap.views.typeset import Table
 
 _PAPERS_METHOD = "rankshap"
@@ -55,9 +55,9 @@ class Naming:
         if self._published:
             note = f"The earlier explainers come from the published run '{self._published['name']}'."
         return {
-            "summary": list(tables.of_means(summary, note)),
-            "tests": list(tables.of_differences(summary, tests, self._compared())),
-            "paper": list(tables.beside_paper(self.with_printed(summary))),
+            "summary": list(printed_tables.of_means(summary, note)),
+            "tests": list(printed_tables.of_differences(summary, tests, self._compared())),
+            "paper": list(printed_tables.beside_paper(self.with_printed(summary))),
         }
 
     def _compared(self) -> list[str]:

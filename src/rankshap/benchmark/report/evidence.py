@@ -6,7 +6,7 @@ import pandas as pd
 
 from rankshap.benchmark.experiments.paper import printed
 from rankshap.benchmark.report.results import Results
-from rankshap.views import tables
+from rankshap.views import printed_tables
 from rankshap.views.document import Block, Picture
 from rankshap.views.names import label
 from rankshap.views.typeset import Cell, Table, decimals
@@ -84,7 +84,7 @@ def _skipped(results: Results) -> Iterator[str]:
 def every_metric(results: Results) -> Iterator[Block]:
     yield "Each metric favours some method, so read them together. Each ranker is shown on its first collection."
     for setting in results.headline["setting"]:
-        yield tables.at_a_glance(setting, results.summary[results.summary["setting"] == setting])
+        yield printed_tables.at_a_glance(setting, results.summary[results.summary["setting"] == setting])
 
 
 def beside_paper(results: Results, typeset: list[Table]) -> Iterator[Block]:
