@@ -12,12 +12,6 @@ _WORST_SHOWN = 3
 _LEANINGS_SHOWN = 6
 _REASONS_SHOWN = 3
 _LEAST_SHARE_OF_THE_TOP_REASON = 0.1
-_PLACES = {
-    (True, True): "in both",
-    (True, False): "in the upper",
-    (False, True): "in the lower",
-    (False, False): "in the query",
-}
 
 
 def verdict(diagnosis: Diagnosis) -> str:
@@ -89,7 +83,8 @@ def _pair_lines(query: RankedQuery, pair: ExplainedPair) -> list[str]:
         grade = f"grade {query.grades[doc_id]:g}" if doc_id in query.grades else "unjudged"
         return f"{doc_id} (rank {query.ranks[doc_id]}, {grade})"
 
-    if len({score for doc_id, score in zip(query.by_id, query.scores) if doc_id in (pair.upper, pair.lower)}) == 1:
+    scores = dict(zip(query.by_id, query.scores))
+    if scores[pair.upper] == scores[pair.lower]:
         return [f"{described(pair.upper)} ties with {described(pair.lower)}"]
     lines = [f"{described(pair.upper)} is above {described(pair.lower)}"]
     for name, table in {"signals": pair.signals, "fields": pair.fields}.items():
@@ -97,9 +92,15 @@ def _pair_lines(query: RankedQuery, pair: ExplainedPair) -> list[str]:
             lines.append(f"by {name}: {', '.join(reasons)}")
     upper, lower = ({term for _, _, term in words(query.by_id[doc_id])} for doc_id in (pair.upper, pair.lower))
     if len(reasons := _reasons(pair.terms)):
-        placed = (f"{word} ({_PLACES[term in upper, term in lower]})" for term, word in reasons.items())
+        placed = (f"{word} ({_place(term in upper, term in lower)})" for term, word in reasons.items())
         lines.append(f"by words: {', '.join(placed)}")
     return lines
+
+
+def _place(in_upper: bool, in_lower: bool) -> str:
+    if in_upper:
+        return "in both" if in_lower else "in the upper"
+    return "in the lower" if in_lower else "in the query"
 
 
 def _reasons(table: pd.DataFrame) -> pd.Series:

@@ -71,8 +71,10 @@ def _sentence(title: str) -> str:
 
 def _grouped(blocks: Iterable[Block]) -> Iterator[list[Block]]:
     for is_point, alike in groupby(blocks, lambda block: isinstance(block, Point)):
-        run = list(alike)
-        yield from [run] if is_point else [[block] for block in run]
+        if is_point:
+            yield list(alike)
+        else:
+            yield from ([block] for block in alike)
 
 
 def _words(block: Block) -> Iterator[str]:
@@ -95,7 +97,9 @@ def _take_terms(text: str, undefined: list[Term]) -> list[Term]:
     positions = {term: position for term in undefined if (position := term.position_in(text)) is not None}
     used = sorted(positions, key=positions.__getitem__)
     undefined[:] = [term for term in undefined if term not in positions]
-    return used and used + _take_terms("\n".join(term.definition for term in used), undefined)
+    if not used:
+        return []
+    return used + _take_terms("\n".join(term.definition for term in used), undefined)
 
 
 def as_html(

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
 from math import ceil
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rankshap.errors import require
 from rankshap.storage import atomic
-from rankshap.views.bars import attribution_bars
+from rankshap.views.bars import attribution_bars, from_the_top
 from rankshap.views.escaping import plot_label
 from rankshap.views.names import EXPLAINER_NAMES, KEEPING, REBUILDING, SPARE_COLOURS, WEIGHING, Question, label
 from rankshap.views.tables import ROW, heading, headline_rows, is_point, papers_place
@@ -36,6 +36,8 @@ PAGE_WIDTH = 7.0
 COLUMN_WIDTH = 3.3
 _LINE_HEIGHT = 0.15
 _MARGIN = 0.6
+_DOTS_PER_INCH = 170
+_LONGEST_FIGURE_TITLE = 120
 _MARKERS = "osD^vP<>Xph*"
 _WHISKERS = {"lw": 0.7, "ecolor": "#555555"}
 _MOST_METRICS_ACROSS = 5
@@ -56,12 +58,12 @@ def _new_figure(width: float, height: float) -> "Figure":
 
 
 def panels(
-    count: int, height: float, across: int = 3, width: float = PAGE_WIDTH, **options: Any
+    count: int, height: float, across: int = 3, width: float = PAGE_WIDTH, sharex: bool = False, sharey: bool = False
 ) -> tuple["Figure", list["Axes"]]:
     columns = min(count, across)
     rows = ceil(count / columns)
     figure = _new_figure(width, height * rows + _MARGIN)
-    axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+    axes = list(figure.subplots(rows, columns, squeeze=False, sharex=sharex, sharey=sharey).flat)
     for spare in axes[count:]:
         spare.remove()
     return figure, axes[:count]
@@ -70,7 +72,9 @@ def panels(
 def save(figure: "Figure", *paths: Path) -> None:
     for path in paths:
         with atomic(path) as scratch:
-            figure.savefig(scratch, dpi=170, metadata={"CreationDate": None} if path.suffix == ".pdf" else None)
+            figure.savefig(
+                scratch, dpi=_DOTS_PER_INCH, metadata={"CreationDate": None} if path.suffix == ".pdf" else None
+            )
 
 
 def _looks(summary: pd.DataFrame) -> dict[str, _Look]:
@@ -115,7 +119,8 @@ def _chosen_metrics(summary: pd.DataFrame, questions: Sequence[Question]) -> lis
 
 def _headline(summary: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each ranker on its first dataset, with a title."""
-    for (_, _, size), rows in summary.merge(headline_rows(summary).drop_duplicates("ranker")).groupby(ROW, sort=False):
+    firsts = headline_rows(summary).drop_duplicates("ranker")
+    for (_, _, size), rows in summary.merge(firsts).groupby(ROW, sort=False):
         yield plot_label(f"{rows['place'].iloc[0]}, top {size}"), rows
 
 
@@ -127,7 +132,7 @@ def _bars(ax: "Axes", rows: pd.DataFrame, names: list[str], looks: Mapping[str, 
     ax.set_yticks(range(len(names)), [looks[name].title for name in names])
     for place in set(range(len(names))) - set(places):
         ax.text(0, place, " n/a", va="center", color=_WHISKERS["ecolor"], fontsize=6)
-    ax.set_ylim(len(names) - 0.4, -0.6)
+    from_the_top(ax, len(names))
     ax.axvline(0, color="black", lw=0.6)
     ax.locator_params(axis="x", nbins=3)
     ax.grid(axis="x")
@@ -139,18 +144,19 @@ def _blocks(
     """Titled blocks of titled bar charts. A long block is folded into even lines."""
     lines = []
     for title, charts in blocks:
-        across = ceil(len(charts) / ceil(len(charts) / _MOST_METRICS_ACROSS))
+        line_count = ceil(len(charts) / _MOST_METRICS_ACROSS)
+        across = ceil(len(charts) / line_count)
         names = [name for name in looks if any(name in set(rows["explainer"]) for _, rows in charts)]
-        lines += [(title if not at else "", names, charts[at : at + across]) for at in range(0, len(charts), across)]
+        for start in range(0, len(charts), across):
+            lines.append((title if start == 0 else "", names, charts[start : start + across]))
     heights = [_MARGIN + _LINE_HEIGHT * (len(names) + 2 * bool(title)) for title, names, _ in lines]
     figure = _new_figure(PAGE_WIDTH, sum(heights))
     parts = figure.subfigures(len(lines), squeeze=False, height_ratios=heights).flat
     for part, (title, names, charts) in zip(parts, lines):
         if title:
             part.suptitle(title, fontweight="bold")
-        for ax, (chart_title, rows) in zip(
-            part.subplots(1, len(charts), squeeze=False, sharex=sharex, sharey=True).flat, charts
-        ):
+        axes = part.subplots(1, len(charts), squeeze=False, sharex=sharex, sharey=True).flat
+        for ax, (chart_title, rows) in zip(axes, charts):
             _bars(ax, rows, names, looks)
             ax.set_title(chart_title)
     return figure
@@ -285,8 +291,9 @@ def one_query(title: str, by_explainer: Mapping[str, pd.DataFrame], terms: int =
     figure, axes = panels(len(shown), 1.7)
     for (name, frame), ax in zip(shown.items(), axes):
         attribution_bars(ax, frame.sort_values("attribution", key=abs, ascending=False).head(terms), name)
-        ax.set(title=plot_label(name).replace(" (", "\n("), xlabel="", ylim=(terms - 0.4, -0.6))
+        ax.set(title=plot_label(name).replace(" (", "\n("), xlabel="")
+        from_the_top(ax, terms)
         ax.locator_params(axis="x", nbins=3)
-    figure.suptitle(plot_label(title, 120))
+    figure.suptitle(plot_label(title, _LONGEST_FIGURE_TITLE))
     figure.supxlabel("Attribution, each on its method's own scale. Whiskers are 95% intervals.", fontsize=8)
     return figure

@@ -20,17 +20,20 @@ class Marked(NamedTuple):
 
 
 def marked_pieces(text: str, spans: Sequence[Span]) -> list[Marked]:
-    return [
-        Marked(piece, "", "", None)
-        if term is None
-        else Marked(*piece.partition(written_form(piece) or piece or " "), term)
-        for piece, term in segments(text, spans)
-    ]
+    return [_marked(piece, term) for piece, term in segments(text, spans)]
+
+
+def _marked(piece: str, term: str | None) -> Marked:
+    if term is None:
+        return Marked(piece, "", "", None)
+    before, word, after = piece.partition(written_form(piece) or piece or " ")  # an empty separator is an error
+    return Marked(before, word, after, term)
 
 
 def text_fields(result: Result, doc_id: DocId) -> dict[str, list[Marked]]:
     """By name. A plain text has the name ""."""
-    document, spans = result.documents[doc_id], result.spans.get(doc_id, [])
+    document = result.documents[doc_id]
+    spans = result.spans.get(doc_id, [])
     if not isinstance(document, Document) or document.is_plain:
         return {"": marked_pieces(document, spans)}
     fields = {}
@@ -50,7 +53,8 @@ def other_fields(result: Result, doc_id: DocId) -> dict[str, str]:
 def which_list(result: Result) -> str:
     """Empty if all the candidates are shown in the ranker's own order."""
     facts = result.provenance
-    shown, candidates = len(result.documents), facts.get("candidates", 0)
+    shown = len(result.documents)
+    candidates = facts.get("candidates", 0)
     if facts.get("signal"):
         return f"The stack's {shown} documents, in the order that its signal '{facts['signal']}' alone gives them."
     if shown >= candidates:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from rankshap.views.names import label
 if TYPE_CHECKING:  # its module takes a second to import
     from rankshap.diagnosis.losses import CostlyPair
 
-Payload = dict[str, Any]
+Payload = dict[str, object]
 
 _DIGITS = 4
 _MOST_DIGITS = 17
@@ -66,6 +66,11 @@ def query_payload(
     }
 
 
+def view_payload(result: Result) -> Payload:
+    """One item of a page's `views`."""
+    return {"name": view_name(result), **_View(result, result.signals).build()}
+
+
 def view_name(result: Result) -> str:
     """`words`, `signals`, `fields` or `features`; for one signal of a stack, such as `words:bm25`."""
     signal = result.provenance.get("signal")
@@ -89,7 +94,7 @@ def unexplained(
     doc_ids: list[DocId] = [*documents]
     in_order = [scores[doc_id] for doc_id in documents]
     return Result(
-        **labelled(instance.terms, doc_ids, instance.words, in_order, np.nan, np.nan, np.nan),
+        **labelled(instance.terms, doc_ids, instance.words, in_order),
         query=query,
         documents=dict(zip(doc_ids, documents.values())),
         ranker_calls=0,
@@ -102,8 +107,12 @@ def unexplained(
 
 def pair_payload(first: DocId, second: DocId, table: pd.DataFrame) -> Payload:
     """A table of `why_above`, as the page's `workbench.addPair` takes it."""
-    cells = _cells(dict(zip(table.index, zip(table["attribution"], table["standard_error"]))))
-    return {"first": str(first), "second": str(second), "cells": cells}
+    return {"first": str(first), "second": str(second), "cells": _cells(values_and_errors(table))}
+
+
+def values_and_errors(table: pd.DataFrame) -> dict[str, tuple[float, float]]:
+    """A table of `why_above`, as `Result.pairwise` holds it."""
+    return dict(zip(table.index, zip(table["attribution"], table["standard_error"])))
 
 
 def leading_terms(result: Result, sign: int = 1) -> list[str]:
@@ -126,7 +135,7 @@ def _short(value: float) -> float | None:
     return None if np.isnan(value) else float(f"{value:.{_DIGITS}g}")
 
 
-def _cells(pairwise: Mapping[str, tuple[float, float]]) -> list[list[Any]]:
+def _cells(pairwise: Mapping[str, tuple[float, float]]) -> list[list[object]]:
     """The largest values of a pair: term, value and margin of error."""
     largest = sorted(pairwise.items(), key=lambda cell: -abs(cell[1][0]))[:_CELLS_OF_A_PAIR]
     return [[term, _short(value), _short(Z_95 * error)] for term, (value, error) in largest if value]
@@ -202,7 +211,8 @@ class _View:
         room = _MOVERS if self.has_every_pair else _LIFTS_ON_A_PAGE // len(self.result.documents)
         is_kept[largest_first[:room]] = True
         is_kept[[self.number_of[term] for _, _, term in self.result.spans.get(doc_id, [])]] = True
-        kept = largest_first[(is_kept & (lifts != 0))[largest_first]]
+        is_sent = is_kept & (lifts != 0)
+        kept = largest_first[is_sent[largest_first]]
         return {
             "lifts": [[term, _short(lift)] for term, lift in zip(kept.tolist(), lifts[kept].tolist())],
             "largestLeftOut": _short(np.abs(lifts[~is_kept]).max(initial=0)),

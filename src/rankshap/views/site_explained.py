@@ -49,9 +49,11 @@ def write_explained_site(queries: Mapping[str, Explained], folder: Path, notes: 
         return render_payload(_payload(queries[query_id], scores.get(query_id)), neighbours)
 
     def row(query_id: str, result: Result) -> Row:
-        score: list[Cell] = [scores[query_id].value if query_id in scores else nan] if scores else []
-        words = [listed_words(result.words[leading_terms(result, sign)]) for sign in (1, -1)]
-        return Row(query_id, result.query, site.address(query_id), [*score, *words])
+        cells: list[Cell] = []
+        if scores:
+            cells.append(scores[query_id].value if query_id in scores else nan)
+        cells += [listed_words(result.words[leading_terms(result, sign)]) for sign in (1, -1)]
+        return Row(query_id, result.query, site.address(query_id), cells)
 
     metric = next((scored.metric for scored in scores.values()), "")
     columns = [Column("score", metric, "score")] if scores else []

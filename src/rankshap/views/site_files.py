@@ -35,7 +35,8 @@ def page_names(query_ids: Collection[str]) -> dict[str, str]:
     """No two differ only in case, since the folder may be sent to macOS or Windows."""
     stems = {query_id: file_stem(query_id) for query_id in query_ids}
     taken = Counter(stem.lower() for stem in [*stems.values(), Path(INDEX).stem])
-    return {key: f"{stem if taken[stem.lower()] == 1 else _hashed(stem, key)}.html" for key, stem in stems.items()}
+    unique = {key: stem if taken[stem.lower()] == 1 else _hashed(stem, key) for key, stem in stems.items()}
+    return {key: f"{stem}.html" for key, stem in unique.items()}
 
 
 def _maker_of(path: Path) -> str | None:

@@ -14,10 +14,10 @@ from rankshap.features.documents import DocId
 from rankshap.results.assembly import field_spans
 from rankshap.results.provenance import Provenance
 from rankshap.results.result import Pairwise, Result, labelled
-from rankshap.views.payload import Payload, query_payload, unexplained
+from rankshap.views.payload import Payload, query_payload, unexplained, values_and_errors
 
 _MISSED = 3  # relevant documents that are shown although they lie below the top
-_VISIBLE_LOSS = 5e-4
+_VISIBLE_LOSS = 5e-4  # a smaller one would be shown as 0.000
 
 _metric = cache(Metric)
 _Tables = Mapping[tuple[str, str], pd.DataFrame]
@@ -39,9 +39,10 @@ def diagnosed_payload(diagnosis: Diagnosis, query: RankedQuery, examples: Collec
         costly = costliest_pairs(query.order, query.grades, _metric(diagnosis.metric))
     shown = _shown(query, {*examples, *(doc_id for pair in costly for doc_id in (pair.upper, pair.lower))})
     listed = _listed(diagnosis, query, shown)
-    tables = {
-        by: {(pair.upper, pair.lower): table for pair in query.pairs if (table := getattr(pair, name)) is not None}
-        for by, name in [("signals", "signals"), ("fields", "fields"), ("words", "terms")]
+    tables: dict[str, _Tables] = {
+        "signals": {(pair.upper, pair.lower): pair.signals for pair in query.pairs if pair.signals is not None},
+        "fields": {(pair.upper, pair.lower): pair.fields for pair in query.pairs if pair.fields is not None},
+        "words": {(pair.upper, pair.lower): pair.terms for pair in query.pairs},
     }
     views = [_with_pairs(listed, by, found) for by, found in tables.items() if found] or [listed]
     return query_payload(
@@ -80,10 +81,7 @@ def _with_pairs(listed: Result, by: str, tables: _Tables) -> Result:
         spans = {key: field_spans(text, words) if by == "fields" else [] for key, text in listed.documents.items()}
         listed = replace(listed, query_spans=[], spans=spans)
     numbers = labelled([*words], [*listed.documents], [*words.values()], listed.scores.to_numpy())
-    pairwise: Pairwise = {
-        pair: dict(zip(table.index, zip(table["attribution"], table["standard_error"])))
-        for pair, table in tables.items()
-    }
+    pairwise: Pairwise = {pair: values_and_errors(table) for pair, table in tables.items()}
     return replace(listed, **numbers, pairwise=pairwise, provenance={**listed.provenance, "by": by})
 
 

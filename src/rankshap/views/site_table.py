@@ -5,6 +5,8 @@ from itertools import islice
 from math import isnan
 from typing import Literal, NamedTuple
 
+from rankshap.edits.texts import shortened
+
 _DECIMALS = 6
 _WORDS_IN_A_CELL = 3
 _LONGEST_WORD = 60
@@ -41,16 +43,12 @@ def query_table(columns: Sequence[Column], rows: Iterable[Row], sorted_by: str =
 
 def listed_words(words: Iterable[str]) -> str:
     """The first few, for a cell."""
-    return ", ".join(isolated(_shortened(word)) for word in islice(words, _WORDS_IN_A_CELL))
+    return ", ".join(isolated(shortened(word, _LONGEST_WORD)) for word in islice(words, _WORDS_IN_A_CELL))
 
 
 def isolated(text: str) -> str:
     """Right-to-left text would otherwise reorder what stands beside it."""
     return f"\N{FIRST STRONG ISOLATE}{text}\N{POP DIRECTIONAL ISOLATE}"
-
-
-def _shortened(word: str) -> str:
-    return word if len(word) <= _LONGEST_WORD else f"{word[:_LONGEST_WORD]}…"
 
 
 def _plain(cell: Cell) -> Cell:

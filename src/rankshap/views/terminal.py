@@ -17,7 +17,10 @@ from rankshap.views.escaping import printable
 from rankshap.views.marking import other_fields, text_fields, which_list
 from rankshap.views.names import OPPOSES, SUPPORTS
 
-_BAR = 24
+# In characters.
+_LONGEST_BAR = 24
+_LONGEST_PLAIN_WORD = 40
+_LONGEST_WORD_BESIDE_A_BAR = 50
 _LONGEST_TEXT = 420
 _MARKED_SHARE = 0.2  # of the largest effect in the list
 
@@ -33,7 +36,7 @@ def headline(result: Result) -> str:
 
 def plain_text(result: Result, terms: int = 10) -> str:
     top = result.to_frame().head(terms)
-    names = [printable(word)[:40] for word in top["word"]]
+    names = [printable(word)[:_LONGEST_PLAIN_WORD] for word in top["word"]]
     width = max(map(len, names), default=0)
     rows = [f"  {name:<{width}}  {_number(*cells)}" for name, cells in zip(names, top.to_numpy()[:, 1:])]
     legend = "Positive values support this order, negative ones work against it:"
@@ -45,11 +48,12 @@ def _number(value: float, error: float = np.nan) -> str:
 
 
 def bar_table(frame: pd.DataFrame, column: str = "attribution") -> Table:
-    table, largest = Table(box=None, show_header=False, padding=(0, 1)), frame[column].abs().max() or 1
+    table = Table(box=None, show_header=False, padding=(0, 1))
+    largest = frame[column].abs().max() or 1
     errors = frame["standard_error"] if "standard_error" in frame else np.full(len(frame), np.nan)
     for word, value, error in zip(frame["word"], frame[column], errors):
-        bar = Text("█" * round(_BAR * abs(value) / largest), SUPPORTS if value > 0 else OPPOSES)
-        table.add_row(Text(printable(word)[:50]), _number(value, error), bar)
+        bar = Text("█" * round(_LONGEST_BAR * abs(value) / largest), SUPPORTS if value > 0 else OPPOSES)
+        table.add_row(Text(printable(word)[:_LONGEST_WORD_BESIDE_A_BAR]), _number(value, error), bar)
     return table
 
 
@@ -95,8 +99,9 @@ def show(console: Console, result: Result, terms: int = 12, documents: int = 10)
         console.print(Text(printable(shown)))
     console.print("\nWhy this order? Positive values support it, negative ones work against it (± is a 95% interval).")
     console.print(bar_table(result.to_frame().head(terms)))
-    marks = _marked("lift", 1, console), " or ", _marked("sink", -1, console)
-    console.print(Text.assemble(f"\n{result.unit.capitalize()}s that ", *marks, " each document:"))
+    lift = _marked("lift", 1, console)
+    sink = _marked("sink", -1, console)
+    console.print(Text.assemble(f"\n{result.unit.capitalize()}s that ", lift, " or ", sink, " each document:"))
     table = Table(box=None, show_header=False, padding=(0, 1))
     included = result.provenance.get("included", [])
     for place, doc_id in enumerate(result.order):
