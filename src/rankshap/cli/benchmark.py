@@ -35,7 +35,8 @@ def snakemake_command(configs: list[Path], profile: str, others: list[str]) -> l
     check_no_secrets([url for word in others if "rankers" in word for url in _URL.findall(word)])
     packaged = WORKFLOW_ROOT / "workflow" / "profiles" / profile
     chosen = ["--configfiles", *map(str, configs)] if configs else []
-    profile = profile if Path(profile, "config.yaml").exists() or not packaged.exists() else str(packaged)
+    if packaged.exists() and not Path(profile, "config.yaml").exists():
+        profile = str(packaged)
     # The workflow takes a lock of its own, which a killed run cannot leave behind.
     fixed = ["--profile", profile, "--snakefile", str(WORKFLOW_ROOT / "Snakefile"), "--nolock", "--rerun-incomplete"]
     return [sys.executable, "-m", "snakemake", *chosen, *fixed, *others]

@@ -3,7 +3,7 @@
 import argparse
 
 from rankshap import conformance
-from rankshap.cli.options import setting
+from rankshap.cli.options import add_settings
 from rankshap.datasets import open_source
 from rankshap.evaluation.metrics import find_metric
 from rankshap.rankers import make_ranker
@@ -19,9 +19,7 @@ CHECKS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("kind", choices=CHECKS)
     parser.add_argument("name", help="module:attribute, as it would stand in a config")
-    parser.add_argument(
-        "--set", type=setting, action="append", default=[], metavar="NAME=VALUE", help="one of its options"
-    )
+    add_settings(parser, "one of its options")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from rich.console import Console
 
 from rankshap.changes import WRITERS, ComparedRuns, compare
-from rankshap.cli.options import check_outputs
+from rankshap.cli.options import check_outputs, file_ending_in
 from rankshap.diagnosis import comparison_records, saved
 from rankshap.errors import InputError, RankshapError
 from rankshap.explanation import Explanation, load
@@ -34,16 +34,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     runs.add_argument("--query-id", action="extend", nargs="+", metavar="ID", help="only these queries")
     runs.add_argument("--shared-queries", action="store_true", help="leave out the queries that only one run has")
     runs.add_argument(
-        "-o", "--output", type=_output_file, action="append", default=[], metavar="FILE",
+        "-o", "--output", type=file_ending_in(*WRITERS), action="append", default=[], metavar="FILE",
         help="write the result (.json), a summary (.md) or each query's metric (.csv); may be repeated",
     )  # fmt: skip
     runs.add_argument("--out-dir", type=Path, help="write the side-by-side pages, comparison.json and comparison.md")
-
-
-def _output_file(text: str) -> Path:
-    if Path(text).suffix.lower() not in WRITERS:
-        raise argparse.ArgumentTypeError(f"'{text}' must end in {', '.join(WRITERS)}")
-    return Path(text)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -83,7 +77,9 @@ def _opened(path: Path) -> Explanation | Path:
     """A run stays a path, which also names it."""
     if path.name == saved.FILE_NAME:
         return path.parent
-    return path if path.is_dir() or _stated_format(path) == comparison_records.FORMAT else load(path)
+    if path.is_dir() or _stated_format(path) == comparison_records.FORMAT:
+        return path
+    return load(path)
 
 
 def _stated_format(path: Path) -> object:

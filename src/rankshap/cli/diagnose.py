@@ -4,8 +4,9 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from rankshap.cli import inputs, options
+from rankshap.cli import input_options, options
 from rankshap.cli.confirming import ask_to_go_on
+from rankshap.cli.inputs import Inputs
 from rankshap.diagnosing import checked_folder, diagnose_run
 from rankshap.diagnosis.procedure import Plan
 from rankshap.diagnosis.runs import JudgedRun, dataset_name, open_run
@@ -29,13 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     """A collection, its judgments and a ranker."""
-    what = inputs.add_collection(parser)
+    what = input_options.add_collection(parser)
     what.add_argument("--query-id", action="extend", nargs="+", metavar="ID", help="only these queries")
     what.add_argument("--no-judgments", action="store_true", help="leave the collection's judgments aside")
     what.add_argument("--metric", default=DEFAULT_METRIC, help="as ir_measures names it (default %(default)s)")
     options.add_ranker(parser, None)
-    parser.add_argument("--yes", action="store_true", help="call an endpoint without asking first")
-    parser.add_argument("--max-requests", type=options.positive, help="stop before an endpoint gets more than this")
+    options.add_spending(parser)
 
 
 def opened_run(arguments: argparse.Namespace) -> JudgedRun:
@@ -43,7 +43,7 @@ def opened_run(arguments: argparse.Namespace) -> JudgedRun:
         raise InputError("give --dataset, or --queries with --docs and perhaps --run")
     if arguments.no_judgments and arguments.qrels:
         raise InputError("give --qrels or --no-judgments, not both")
-    given = inputs.Inputs(arguments)
+    given = Inputs(arguments)
     assert given.collection is not None
     if arguments.ranker is None:
         given.check_that_bm25_made_the_run(given.lists(arguments.query_id))
@@ -56,17 +56,19 @@ def opened_run(arguments: argparse.Namespace) -> JudgedRun:
     return replace(opened, name=arguments.dataset and dataset_name(arguments.dataset))
 
 
+def confirm_if_paid(opened: JudgedRun, afterwards: str, is_agreed: bool) -> None:
+    if opened.ranker.traits.paid:
+        pairs = sum(len(ranked.documents) for ranked in opened.lists.values())
+        ranking = f"{opened.ranker.name} ranks {pairs:,} pairs for {len(opened.lists)} queries"
+        ask_to_go_on(f"{ranking}, and then {afterwards}.", is_agreed)
+
+
 def run(arguments: argparse.Namespace) -> None:
     plan = Plan(Metric(arguments.metric), arguments.seed, arguments.worst, arguments.effort)
     folder = arguments.out_dir and checked_folder(arguments.out_dir)
     opened = opened_run(arguments)
-    if opened.ranker.traits.paid:
-        pairs = sum(len(ranked.documents) for ranked in opened.lists.values())
-        ask_to_go_on(
-            f"{opened.ranker.name} ranks {pairs:,} pairs for {len(opened.lists)} queries, and then gets several times "
-            "as many for explanations and edits (--max-requests caps the requests).",
-            arguments.yes,
-        )
+    more = "gets several times as many for explanations and edits (--max-requests caps the requests)"
+    confirm_if_paid(opened, more, arguments.yes)
     with progress_bar("Diagnosing") as report:
         diagnosis = diagnose_run(opened, plan, folder, report)
     print(diagnosis_text(diagnosis))

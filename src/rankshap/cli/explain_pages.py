@@ -3,54 +3,57 @@
 import argparse
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from rankshap.cli.inputs import Inputs, QueryInput
 from rankshap.datasets.trec import Qrels, read_qrels
 from rankshap.errors import InputError
+from rankshap.explain_options import ExplainOptions, text_signals
 from rankshap.features.given import ID_FIELDS, read_documents
 from rankshap.rankers.base import Ranker
-from rankshap.rankers.stacks.field import FieldSignal
 from rankshap.rankers.stacks.stack import Stack
 from rankshap.results.result import Result
 from rankshap.storage import write_text
 from rankshap.views.page import render_payload
 from rankshap.views.site_files import file_stem
 
-How = dict[str, Any]  # arguments of `explain`
-_BY_PARTS = {"method": "rankshap", "estimator": "auto", "budget": None, "tolerance": None}  # few, so mostly exact
+# Signals and fields are few, so their values are mostly exact.
+_BY_PARTS: ExplainOptions = {"method": "rankshap", "estimator": "auto", "budget": None, "tolerance": None}
 
 
 def pages_among(outputs: Iterable[Path]) -> list[Path]:
     return [path for path in outputs if path.suffix.lower() == ".html"]
 
 
-def further_views(arguments: argparse.Namespace, how: How, ranker: Ranker, lists: Iterable[QueryInput]) -> list[How]:
+def further_views(
+    arguments: argparse.Namespace, options: ExplainOptions, ranker: Ranker, lists: Iterable[QueryInput]
+) -> list[ExplainOptions]:
     """Those of --drill-down. Without it, a site still shows a stack's signals, unless they are paid for."""
-    views: list[How] = []
+    views: list[ExplainOptions] = []
     is_free = arguments.out_dir is not None and not ranker.traits.paid
     if isinstance(ranker, Stack) and (arguments.drill_down or is_free):
         views.append({**_BY_PARTS, "by": "signals", "signal": None})
     if arguments.drill_down:
         if all(map(_has_fields, lists)):
             views.append({**_BY_PARTS, "by": "fields", "signal": None})
-        parts = ranker.parts if isinstance(ranker, Stack) else {}
-        readers = [name for name, part in parts.items() if not isinstance(part, FieldSignal)]
-        views += [{"by": "words", "signal": name} for name in [None, *readers]]
-    return [how | view for view in views if _features(view) != _features(how)]
+        views.append({"by": "words", "signal": None})
+        for name in text_signals(ranker):
+            views.append({"by": "words", "signal": name})
+    return [options | view for view in views if _features(view) != _features(options)]
 
 
-def _features(how: How) -> tuple[str, str | None]:
+def _features(options: ExplainOptions) -> tuple[str, str | None]:
     """One signal has no signals, so `explain` takes its words."""
-    return "words" if how["signal"] and how["by"] == "signals" else how["by"], how["signal"]
+    if options["signal"] and options["by"] == "signals":
+        return "words", options["signal"]
+    return options["by"], options["signal"]
 
 
 def _has_fields(listed: QueryInput) -> bool:
     return len({name for each in read_documents(listed.documents) for name in each.fields} - set(ID_FIELDS)) > 1
 
 
-def view_folder(out_dir: Path, how: How) -> Path:
-    return out_dir / "views" / (f"words-of-{file_stem(how['signal'])}" if how["signal"] else how["by"])
+def view_folder(out_dir: Path, options: ExplainOptions) -> Path:
+    return out_dir / "views" / (f"words-of-{file_stem(options['signal'])}" if options["signal"] else options["by"])
 
 
 def write_pages(
@@ -79,9 +82,14 @@ def _judgments(query_ids: list[str], arguments: argparse.Namespace, given: Input
     """With notes. A collection's own were not asked for, so a fault in them does not cost the explanations' pages."""
     if arguments.qrels:
         qrels = read_qrels(arguments.qrels)
-        return qrels if given.collection else {query_ids[0]: qrels[[*arguments.query_id, *qrels][0]]}, []
+        if given.collection:
+            return qrels, []
+        judged_id = arguments.query_id[0] if arguments.query_id else next(iter(qrels))
+        return {query_ids[0]: qrels[judged_id]}, []
+    if given.collection is None:
+        return {}, []
     try:
-        return given.collection.qrels if given.collection else {}, []
+        return given.collection.qrels, []
     except InputError as error:
         note = f"No judgments are shown: {error}."
         print(note)

@@ -1,4 +1,4 @@
-"""The ways to tell `rankshap explain` what to explain."""
+"""From a command's options to the queries, documents and judgments that they name."""
 
 import argparse
 from functools import cached_property
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankshap.cli.options import positive
+from rankshap.cli.input_options import DEFAULT_DEPTH, DEFAULT_SIZE
 from rankshap.datasets import NAMED, open_source
 from rankshap.datasets.collection import Collection
 from rankshap.datasets.folder import Files
@@ -20,12 +20,10 @@ from rankshap.features.given import read_documents
 from rankshap.limits import LIMITS
 from rankshap.rankers.base import Ranker
 from rankshap.rankers.lexical.bm25 import BM25
-from rankshap.registry import unknown
+from rankshap.registry import MOST_QUERIES_NAMED, unknown
 
-DEFAULT_SIZE = 10
-DEFAULT_DEPTH = 100
 _GIVEN_QUERY = "query"
-_ROUNDING_IN_A_RUN = 2e-3
+_ROUNDING_IN_A_RUN = 2e-3  # BM25 scores that are this close may stand in either order
 
 
 class QueryInput(NamedTuple):
@@ -34,50 +32,6 @@ class QueryInput(NamedTuple):
     query: str
     documents: dict[str, str]
     relevance: dict[str, float] | None
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    what = add_collection(parser)
-    what.add_argument("--query", help="one query's text; it goes with --docs or --doc")
-    what.add_argument("--doc", action="append", metavar="TEXT", help="one document; repeat it")
-    what.add_argument("--query-id", action="append", metavar="ID", help="only this query; may be repeated")
-    what.add_argument(
-        "--include", action="extend", nargs="+", metavar="ID", help="explain this document too, at any depth"
-    )
-
-
-def add_collection(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
-    """All that `Inputs` needs, without the options that name one query or one document."""
-    parser.set_defaults(query=None, doc=[], query_id=[], include=[])
-    what = parser.add_argument_group("what to explain")
-    what.add_argument("--dataset", help=f"a folder, an ir_datasets id, or one of {', '.join(NAMED)}")
-    what.add_argument("--docs", type=Path, metavar="FILE", help="documents: a table, JSON, or one on each line")
-    what.add_argument("--queries", type=Path, metavar="FILE")
-    what.add_argument(
-        "--run", type=Path, metavar="FILE", help="a TREC run; it goes with --queries and --docs, or with --dataset"
-    )
-    what.add_argument("--id-column", metavar="NAME", help="the documents' column that holds their ids")
-    what.add_argument(
-        "--text-columns", nargs="+", metavar="NAME", help="the documents' columns that are ranked as text"
-    )
-    what.add_argument(
-        "--index", type=Path, metavar="FOLDER", help="a Lucene index, for retrieval and BM25's statistics"
-    )
-    what.add_argument(
-        "--depth",
-        type=positive,
-        help=f"how many candidates the ranker orders (default {DEFAULT_DEPTH}; of one given list, all)",
-    )
-    what.add_argument(
-        "--size",
-        type=positive,
-        help=f"how many of its best are explained (default {DEFAULT_SIZE}; with --query, all)",
-    )
-    what.add_argument(
-        "--relevance", choices=["scores", "judgments"], help="what an order is measured against (default: scores)"
-    )
-    what.add_argument("--qrels", type=Path, metavar="FILE", help="judgments, in place of the collection's own")
-    return what
 
 
 class Inputs:
@@ -110,7 +64,8 @@ class Inputs:
 
     def lists(self, query_ids: list[str]) -> dict[str, QueryInput]:
         """By query id. Without ids, all the queries."""
-        arguments, collection = self._arguments, self.collection
+        arguments = self._arguments
+        collection = self.collection
         if collection is None:
             queries = {_GIVEN_QUERY: arguments.query}
             candidates = {_GIVEN_QUERY: _given_documents(arguments)}
@@ -150,7 +105,9 @@ class Inputs:
     def ready(self, ranker: Ranker) -> Ranker:
         if self.collection is not None:
             return self.collection.ready(ranker)
-        return ranker.with_collection(lambda: LuceneIndex(self._arguments.index)) if self._arguments.index else ranker
+        if self._arguments.index:
+            return ranker.with_collection(lambda: LuceneIndex(self._arguments.index))
+        return ranker
 
     def check_that_bm25_made_the_run(self, lists: dict[str, QueryInput]) -> None:
         """Without --ranker, BM25 is explained. That must not pass for an explanation of another system's run."""
@@ -161,7 +118,9 @@ class Inputs:
             hits = [hit for hit in self.collection.run[query_id] if hit.doc_id in listed.documents]
             theirs = np.array([hit.score for hit in hits])
             ours = bm25.rank(listed.query, read_documents([listed.documents[hit.doc_id] for hit in hits]))
-            if np.any((theirs[:, None] > theirs) & (ours[:, None] < ours - _ROUNDING_IN_A_RUN)):
+            is_above_in_the_run = theirs[:, None] > theirs
+            is_below_by_bm25 = ours[:, None] < ours - _ROUNDING_IN_A_RUN
+            if np.any(is_above_in_the_run & is_below_by_bm25):
                 raise InputError(
                     f"the run does not have BM25's order for query '{query_id}', so say which ranker to explain: "
                     "--ranker with the one that made the run, or --ranker bm25 to reorder its candidates"
@@ -188,7 +147,7 @@ def _judgments_of_one_query(arguments: argparse.Namespace, documents: dict[str, 
     if len(query_ids) > 1:
         raise InputError(f"{arguments.qrels} judges several queries: say which this is with --query-id")
     if query_ids[0] not in qrels:
-        raise unknown("query id", query_ids[0], list(qrels)[:20])
+        raise unknown("query id", query_ids[0], list(qrels)[:MOST_QUERIES_NAMED])
     grades = qrels[query_ids[0]]
     if grades.keys().isdisjoint(documents):
         examples = f"compare '{next(iter(grades))}' with '{next(iter(documents))}'"
@@ -227,7 +186,9 @@ def _given_documents(arguments: argparse.Namespace) -> dict[str, str]:
     if bool(arguments.doc) == bool(arguments.docs) or arguments.run or arguments.dataset or arguments.queries:
         raise InputError("--query goes with either --docs or --doc; to pick a query of a run, use --query-id")
     most = LIMITS["documents"]
-    read = most + 1 if arguments.include else arguments.depth or most + 1
+    read = most + 1  # the one more shows that there are too many
+    if arguments.depth and not arguments.include:
+        read = arguments.depth
     documents: dict[str, str] = {str(number): text for number, text in enumerate(arguments.doc, 1)}
     if arguments.docs:
         documents = dict(read_listed(arguments.docs, read, arguments.id_column, arguments.text_columns))

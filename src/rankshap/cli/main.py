@@ -30,6 +30,8 @@ COMMANDS = {
     "study": "analyse the responses of a user study",
     "stage": "run one job of the workflow (the rules call this)",
 }
+_PASSING_ON_TO_SNAKEMAKE = ("benchmark", "verify")  # the arguments that they do not know
+_INTERRUPTED = 130  # the exit code by which shells report Ctrl-C
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
 
 
@@ -56,16 +58,17 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="replace")  # a terminal that is not UTF-8 must not cost a result
     sys.path.append(os.getcwd())  # an import path may name a module in the current folder
     try:
-        command, chosen = importlib.import_module(f"rankshap.cli.{words[0]}"), parsers[words[0]]
-        command.add_arguments(chosen)
-        if words[0] in ("benchmark", "verify"):
-            command.run(*chosen.parse_known_args(words[1:]))
+        name, *rest = words
+        command = importlib.import_module(f"rankshap.cli.{name}")
+        command.add_arguments(parsers[name])
+        if name in _PASSING_ON_TO_SNAKEMAKE:
+            command.run(*parsers[name].parse_known_args(rest))
         else:
-            command.run(chosen.parse_args(words[1:]))
+            command.run(parsers[name].parse_args(rest))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (RankshapError, OSError) as error:
         sys.exit(f"rankshap: error: {error}")
     except KeyboardInterrupt:
         print("rankshap: interrupted; finished work is kept", file=sys.stderr)
-        sys.exit(130)
+        sys.exit(_INTERRUPTED)

@@ -3,30 +3,32 @@
 import argparse
 import json
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 
 from rankshap.errors import InputError
+from rankshap.explain_options import ExplainOptions
 from rankshap.explainers import EXPLAINERS
 from rankshap.explanation import Explanation
 from rankshap.rankers import make_ranker
 from rankshap.rankers.base import Ranker
 from rankshap.views.terminal import show
 
-SUFFIXES = (".html", ".json", ".csv")
-_HOW = ("method", "budget", "tolerance", "estimator", "measure", "analyzer", "seed", "by", "signal", "mask_query")
 
-
-def setting(text: str) -> tuple[str, Any]:
+def setting(text: str) -> tuple[str, object]:
     name, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not '{text}'")
+    return name.replace("-", "_"), json_or_text(value)
+
+
+def json_or_text(text: str) -> object:
     try:
-        return name.replace("-", "_"), json.loads(value)
+        return json.loads(text)
     except ValueError:
-        return name.replace("-", "_"), value
+        return text
 
 
 def positive(text: str) -> int:
@@ -35,13 +37,19 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def output_file(text: str) -> Path:
-    if Path(text).suffix.lower() not in SUFFIXES:
-        raise argparse.ArgumentTypeError(f"'{text}' must end in {', '.join(SUFFIXES)}")
-    return Path(text)
+def file_ending_in(*suffixes: str) -> Callable[[str], Path]:
+    """The type of an option."""
+
+    def checked(text: str) -> Path:
+        if Path(text).suffix.lower() not in suffixes:
+            raise argparse.ArgumentTypeError(f"'{text}' must end in {', '.join(suffixes)}")
+        return Path(text)
+
+    return checked
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:
+    output_file = file_ending_in(".html", ".json", ".csv")
     parser.add_argument(
         "-o", "--output", type=output_file, action="append", default=[], metavar="FILE",
         help="write the page (.html), the whole explanation (.json) or the terms (.csv); may be repeated",
@@ -54,17 +62,24 @@ def add_ranker(parser: argparse.ArgumentParser, default: str | None) -> None:
         default=default,
         help="bm25, a Hugging Face name or folder, a URL, a stack's .yaml file, a type, or module:function",
     )
-    parser.add_argument(
-        "--set", type=setting, action="append", default=[], metavar="NAME=VALUE",
-        help="an option of the ranker, such as model=..., precision=float32, protocol=tei or long_documents=maxp",
-    )  # fmt: skip
+    examples = "model=..., precision=float32, protocol=tei or long_documents=maxp"
+    add_settings(parser, f"an option of the ranker, such as {examples}")
+
+
+def add_settings(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument("--set", type=setting, action="append", default=[], metavar="NAME=VALUE", help=meaning)
+
+
+def add_spending(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--yes", action="store_true", help="call an endpoint without asking first")
+    parser.add_argument("--max-requests", type=positive, help="stop before an endpoint gets more than this")
 
 
 def chosen_ranker(arguments: argparse.Namespace) -> Ranker:
     return make_ranker(arguments.ranker, **dict(arguments.set))
 
 
-def add_how(parser: argparse.ArgumentParser) -> None:
+def add_explain_options(parser: argparse.ArgumentParser) -> None:
     how = parser.add_argument_group("how to explain")
     how.add_argument("--by", choices=["words", "signals", "fields"], default="words", help="what gets the credit")
     how.add_argument("--signal", metavar="NAME", help="the words of this one signal of a stack")
@@ -84,9 +99,20 @@ def add_how(parser: argparse.ArgumentParser) -> None:
     how.add_argument("--seed", type=int, default=0)
 
 
-def chosen_how(arguments: argparse.Namespace) -> dict[str, Any]:
-    """As arguments of `explain`."""
-    return {name: getattr(arguments, name) for name in _HOW}
+def explain_options(arguments: argparse.Namespace) -> ExplainOptions:
+    """A folder of results holds a digest of these in this order. In another order no earlier folder would resume."""
+    return {
+        "method": arguments.method,
+        "budget": arguments.budget,
+        "tolerance": arguments.tolerance,
+        "estimator": arguments.estimator,
+        "measure": arguments.measure,
+        "analyzer": arguments.analyzer,
+        "seed": arguments.seed,
+        "by": arguments.by,
+        "signal": arguments.signal,
+        "mask_query": arguments.mask_query,
+    }
 
 
 def check_outputs(paths: list[Path]) -> None:

@@ -1,7 +1,5 @@
 """A folder of explanations, one for each query, in which an interrupted run goes on where it stopped."""
 
-import hashlib
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,15 +8,13 @@ from filelock import FileLock, Timeout
 
 from rankshap.errors import InputError
 from rankshap.explanation import Explanation, load
+from rankshap.storage import SCRATCH_PREFIX
 from rankshap.views.site_files import file_stem
 
 
-def digest(content: object) -> str:
-    return hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()[:16]
-
-
 def saved_in(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.suffix == ".json" and not path.name.startswith(".partial-"))
+    finished = (path for path in folder.iterdir() if not path.name.startswith(SCRATCH_PREFIX))
+    return sorted(path for path in finished if path.suffix == ".json")
 
 
 class Folder:
@@ -37,8 +33,10 @@ class Folder:
             raise InputError(f"another run is writing to {self.path}") from error
 
     def read(self) -> dict[str, Explanation]:
+        if not self.path.exists():
+            return {}
         found = {}
-        for path in saved_in(self.path) if self.path.exists() else []:
+        for path in saved_in(self.path):
             explanation = load(path)
             if explanation.provenance.get("request") != self._settings:
                 raise InputError(f"{path} was made with other settings: use another --out-dir, or delete it")

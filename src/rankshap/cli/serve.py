@@ -8,8 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rankshap.cli import inputs, options
-from rankshap.cli.inputs import DEFAULT_DEPTH, DEFAULT_SIZE, Inputs
+from rankshap.cli import input_options, options
+from rankshap.cli.input_options import DEFAULT_DEPTH, DEFAULT_SIZE
+from rankshap.cli.inputs import Inputs
 from rankshap.diagnosis.result import Diagnosis
 from rankshap.diagnosis.saved import is_diagnosis, load_diagnosis
 from rankshap.errors import InputError, require
@@ -28,9 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "site", nargs="?", type=Path, metavar="FOLDER", help="a folder that diagnose wrote: its index is the first page"
     )
-    inputs.add_collection(parser)
+    input_options.add_collection(parser)
     options.add_ranker(parser, None)
-    options.add_how(parser)
+    options.add_explain_options(parser)
     parser.set_defaults(by=None)  # a stack opens on its signals
     parser.add_argument(
         "--metric", help=f"shown for judged queries, as ir_measures names it (default {DEFAULT_METRIC})"
@@ -63,7 +64,7 @@ def open_workbench(arguments: argparse.Namespace) -> "Workbench":
     from rankshap.web.catalogue import Catalogue
     from rankshap.web.workbench import Workbench
 
-    _check_how(arguments)
+    _check_explain_options(arguments)
     diagnosis = _diagnosis(arguments.site)
     given = Inputs(arguments, needs_queries=False)
     made_by = diagnosis and diagnosis.provenance.get("ranker", {}).get("name")
@@ -83,18 +84,21 @@ def open_workbench(arguments: argparse.Namespace) -> "Workbench":
     is_against_judgments = arguments.relevance == "judgments"
     if is_against_judgments and not catalogue.qrels:
         raise InputError("--relevance judgments needs judgments: give --qrels")
+    explain_options = options.explain_options(arguments)
+    if arguments.by is None:
+        del explain_options["by"]
     return Workbench(
         ranker,
         catalogue,
         size,
-        options.chosen_how(arguments),
+        explain_options,
         Metric(arguments.metric or (diagnosis.metric if diagnosis else DEFAULT_METRIC)),
         is_against_judgments,
         arguments.max_requests,
     )
 
 
-def _check_how(arguments: argparse.Namespace) -> None:
+def _check_explain_options(arguments: argparse.Namespace) -> None:
     """Now, and not on the first page."""
     find_method(arguments.method)
     make_measure(arguments.measure)

@@ -8,7 +8,7 @@ import pandas as pd
 from rich.console import Console
 from rich.text import Text
 
-from rankshap.cli import inputs, options
+from rankshap.cli import input_options, options
 from rankshap.cli.confirming import ask_to_go_on
 from rankshap.cli.inputs import Inputs
 from rankshap.edits import swapping
@@ -19,7 +19,8 @@ from rankshap.rankers.base import Ranker
 from rankshap.views.escaping import printable
 from rankshap.views.terminal import bar_table, frame_table, marked_text
 
-_SHOWN = 12
+_SHOWN = 12  # terms
+_LONGEST_TEXT = 5000  # characters
 _LEVER_NAMES = {"query": "the query", "lower": "the lower document", "upper": "the upper document"}
 
 
@@ -99,7 +100,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _show_document(console: Console, explanation: Explanation, typed_id: str) -> None:
     doc_id = explanation.find_document(typed_id)
-    console.print(marked_text(explanation, doc_id, console, longest=5000))
+    console.print(marked_text(explanation, doc_id, console, longest=_LONGEST_TEXT))
     console.print("\nPositive values lift it, negative ones sink it:")
     console.print(bar_table(explanation.why_here(doc_id).head(_SHOWN), "lift"))
 
@@ -122,7 +123,7 @@ def _new_documents(arguments: argparse.Namespace, explanation: Explanation) -> d
     text_fields = {name for document in explanation.documents.values() for name in getattr(document, "text_fields", ())}
     fields: dict[str, dict[str, object]] = {}
     for doc_id, name, typed in arguments.new_field:
-        fields.setdefault(doc_id, {})[name] = typed if name in text_fields else options.setting(f"value={typed}")[1]
+        fields.setdefault(doc_id, {})[name] = typed if name in text_fields else options.json_or_text(typed)
     texts = dict(arguments.new_text)
     if twice := fields.keys() & texts.keys():
         raise InputError(f"document '{min(twice)}' has both --new-text and --new-field: give its text as a field")
@@ -134,7 +135,7 @@ def _origin(arguments: argparse.Namespace, explanation: Explanation) -> tuple[Ra
     if not arguments.ranker:
         return None, None
     defaults = argparse.ArgumentParser()
-    inputs.add_arguments(defaults)
+    input_options.add_arguments(defaults)
     named = argparse.Namespace(**vars(defaults.parse_args([])) | vars(arguments))
     named.query = None if arguments.dataset or arguments.queries else explanation.query
     named.depth = explanation.provenance.get("candidates")
@@ -156,7 +157,8 @@ def _candidates(given: Inputs, explanation: Explanation) -> dict[str, str] | Non
         documents = dict(listed.documents)
         surplus = len(documents) - explanation.provenance.get("candidates", len(documents))
         # An included document took a place past the depth, so the depth was less than the count.
-        for doc_id in [doc_id for doc_id in reversed(documents) if doc_id not in explained][: max(surplus, 0)]:
+        last_first = [doc_id for doc_id in reversed(documents) if doc_id not in explained]
+        for doc_id in last_first[: max(surplus, 0)]:
             del documents[doc_id]
         if explained <= documents.keys():
             return documents

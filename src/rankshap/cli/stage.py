@@ -15,8 +15,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    inputs, outputs = (
-        {name: [Path(path) for path in paths] for name, paths in arguments.files[side].items()}
-        for side in ("inputs", "outputs")
-    )
-    resolve("stage", arguments.stage, STAGES)(Job(arguments.settings, inputs, outputs))
+    job = Job(arguments.settings, _paths(arguments.files["inputs"]), _paths(arguments.files["outputs"]))
+    stage = resolve("stage", arguments.stage, STAGES)
+    stage(job)
+
+
+def _paths(by_name: dict[str, list[str]]) -> dict[str, list[Path]]:
+    return {name: [Path(path) for path in paths] for name, paths in by_name.items()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
+from http import HTTPStatus
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -26,7 +27,8 @@ def make_app(workbench: Workbench, pages: Pages, keys: Keys, jobs: Jobs) -> Star
 
     def streaming(model: type[Body], answer: Callable[[Body, Job], None]) -> Callable[[Request], Awaitable[Response]]:
         async def endpoint(request: Request) -> Response:
-            return Streamed(partial(answer, model.model_validate_json(await request.body())), jobs, spent)
+            body = model.model_validate_json(await request.body())
+            return Streamed(partial(answer, body), jobs, spent)
 
         return endpoint
 
@@ -67,4 +69,5 @@ def _invalid(request: Request, error: Exception) -> Response:
     assert isinstance(error, ValidationError)
     first = error.errors(include_url=False, include_input=False)[0]
     place = ", ".join(step for step in first["loc"] if isinstance(step, str) and step.isidentifier())
-    return PlainTextResponse(f"The server cannot take this{place and f' ({place:.200})'}. {first['msg']}.", 422)
+    where = f" ({place:.200})" if place else ""
+    return PlainTextResponse(f"The server cannot take this{where}. {first['msg']}.", HTTPStatus.UNPROCESSABLE_ENTITY)

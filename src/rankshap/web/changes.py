@@ -84,4 +84,7 @@ def _change_between(before: Texts, query: str, documents: Mapping[DocId, Documen
         str(doc_id): {name: value for name, value in editable_fields(document).items() if value != old[doc_id][name]}
         for doc_id, document in documents.items()
     }
-    return {"documents": new} | ({} if query == before.query else {"query": query})
+    change: dict[str, object] = {"documents": new}
+    if query != before.query:
+        change["query"] = query
+    return change

@@ -17,6 +17,7 @@ from rankshap.web.questions import Question
 from rankshap.web.shown_list import Judged, Order, ShownList
 
 _LISTS_KEPT = 32
+_SCREENFULS_WITHOUT_A_PREVIEW = 2
 _CHANGED_NOTE = "The ranker does not give the scores that were diagnosed, so the index may no longer hold."
 
 OnPreview = Callable[[ShownList], None]
@@ -51,8 +52,7 @@ class Lists:
         if (edited := self._edited.get(question.key())) is None:
             ranked = opened.ranked
             texts = changed(ranked, question.changes, self._rules)
-            fresh = len(texts.documents) if texts.query != ranked.query else ranked.changed(texts.documents).sum()
-            if on_preview and self._are_many(fresh):
+            if on_preview and self._are_many(_new_pairs(ranked, texts)):
                 on_preview(self._on_screen(opened, texts, question.named))
             edited = (texts, Order(texts.documents, ranked.scores_of(*texts)))
             self._edited.put(question.key(), edited)
@@ -95,7 +95,7 @@ class Lists:
 
     def _are_many(self, pairs: int) -> bool:
         """Whether scoring them takes long enough for a preview to be worth its flicker."""
-        return pairs > 2 * self._size
+        return pairs > _SCREENFULS_WITHOUT_A_PREVIEW * self._size
 
     def _ranked_in_two_steps(self, ranked: RankedList, judged: Judged | None, on_preview: OnPreview) -> RankedList:
         first = ranked.documents[: self._size]
@@ -116,3 +116,9 @@ class Lists:
         before = Order(shown, ranked.scores[rows])
         note = f"The new order of these {len(shown)} alone. The other candidates are being scored."
         return ShownList(Texts(texts.query, shown), order, before, opened.judged, [], len(shown), [], [note])
+
+
+def _new_pairs(ranked: RankedList, edited: Texts) -> int:
+    if edited.query != ranked.query:
+        return len(edited.documents)
+    return int(ranked.changed(edited.documents).sum())

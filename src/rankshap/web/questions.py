@@ -1,10 +1,10 @@
 """What a browser may ask. Nothing here names a ranker, a module, a path or a budget."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from rankshap.storage import digest
+from rankshap.storage import JsonObject, digest
 
 LIMITS = {
     "bytes in a request": 8_000_000,
@@ -83,5 +83,5 @@ class Paste(_Strict):
 class Screen(_Strict):
     """What a page shows, to be saved: its payload, and the chosen words and pair as its address has them."""
 
-    payload: dict[str, Any]
+    payload: JsonObject
     selection: dict[Name, Text | list[Text]] = {}

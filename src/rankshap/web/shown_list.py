@@ -2,19 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rankshap.diagnosis.losses import CostlyPair, costliest_pairs, values_of
+from rankshap.edits.texts import shortened
 from rankshap.evaluation.judged import Metric, best_first
 from rankshap.features.documents import Document
 from rankshap.results.comparisons import ranks
 from rankshap.views.payload import Payload, score_texts
 from rankshap.web.changes import Texts
 
-_CHARACTERS_OF_A_SNIPPET = 160
+_SNIPPET_LENGTH = 160  # characters
 
 
 class Order:
@@ -61,8 +61,11 @@ class ShownList:
             return {}
         metric = self.judged.metric
         new, old = values_of([self.order.ids, (self.before or self.order).ids], self.judged.grades, metric)
-        change = {"Before the edits": f"{old:.3f}", "Change": f"{new - old:+.3f}".replace("-", "−")}
-        return {metric.name: f"{new:.3f}", **(change if self.before else {})}
+        figures = {metric.name: f"{new:.3f}"}
+        if self.before:
+            figures["Before the edits"] = f"{old:.3f}"
+            figures["Change"] = f"{new - old:+.3f}".replace("-", "−")
+        return figures
 
     def others(self) -> list[Payload]:
         """The candidates that are not shown, best first."""
@@ -70,12 +73,12 @@ class ShownList:
         text_of = {str(document.id): document for document in self.texts.documents}
         scores = score_texts([self.order.scores[doc_id] for doc_id in self.order.ids])
         return [
-            {"id": doc_id, "score": score, "start": _start_of(text_of[doc_id]), **self._place(doc_id)}
+            {"id": doc_id, "score": score, "start": shortened(text_of[doc_id], _SNIPPET_LENGTH), **self._place(doc_id)}
             for doc_id, score in zip(self.order.ids, scores)
             if doc_id not in shown
         ]
 
-    def _place(self, doc_id: str) -> dict[str, Any]:
+    def _place(self, doc_id: str) -> Payload:
         before = (self.before or self.order).ranks[doc_id]
         return {
             "rank": self.order.ranks[doc_id],
@@ -83,7 +86,3 @@ class ShownList:
             "hasLeft": before <= self.size < self.order.ranks[doc_id],
             "grade": self.judged and self.judged.grades.get(doc_id),
         }
-
-
-def _start_of(text: str) -> str:
-    return text if len(text) <= _CHARACTERS_OF_A_SNIPPET else f"{text[:_CHARACTERS_OF_A_SNIPPET]}…"

@@ -1,15 +1,11 @@
 """What a server may spend on a paid ranker."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
-from typing import Any
 
 from rankshap.errors import InputError
-from rankshap.explainers import find_method
-from rankshap.explainers.requests import Uncountable, most_requests
-from rankshap.explainers.traits import traits_of
-from rankshap.features.analyzers import Analyzer
+from rankshap.explain_options import ExplainOptions, requests_for
+from rankshap.explainers.requests import Uncountable
 from rankshap.rankers.base import Ranker
 from rankshap.rankers.endpoint import cap_requests
 from rankshap.rankers.endpoint.ranker import endpoints_of
@@ -31,23 +27,13 @@ class Spending:
     def used(self) -> int:
         return sum(service.sent for service in {endpoint.service for endpoint in endpoints_of(self._ranker)})
 
-    def costs(
-        self, listed: ShownList, views: Sequence[str], how: Mapping[str, Any], analyzer: Analyzer
-    ) -> dict[str, str]:
+    def costs(self, listed: ShownList, views: Sequence[str], options: ExplainOptions) -> dict[str, str]:
         """By view, the requests that its explanation takes at most. Those that cannot be counted are left out."""
-        count = partial(
-            most_requests,
-            budget=how["budget"],
-            explainer=traits_of(find_method(how["method"])),
-            estimator=how["estimator"],
-            size=len(listed.shown),
-            tolerance=how["tolerance"],
-            analyzer=analyzer,
-        )
+        query, documents = listed.texts
         costs = {}
         for view in views:
             by, _, signal = view.partition(":")
             ranker = self._ranker.signal(signal) if signal and isinstance(self._ranker, Stack) else self._ranker
             with suppress(Uncountable):
-                costs[view] = str(count(ranker, listed.texts.query, listed.texts.documents, by=by))
+                costs[view] = str(requests_for(ranker, query, documents, len(listed.shown), {**options, "by": by}))
         return costs

@@ -2,23 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from rankshap.api import estimates, why_above
 from rankshap.edits.swapping import LEVERS, how_to_swap
 from rankshap.errors import InputError
 from rankshap.evaluation.judged import Metric
+from rankshap.explain_options import ExplainOptions, text_signals
 from rankshap.features.analyzers import make_analyzer
 from rankshap.features.documents import Document
 from rankshap.games.build import Rules
 from rankshap.progress import watching
 from rankshap.rankers.base import Ranker, cut_documents
-from rankshap.rankers.stacks.field import FieldSignal
 from rankshap.rankers.stacks.stack import Stack
 from rankshap.registry import unknown
 from rankshap.results.comparisons import ranks
 from rankshap.results.result import Result
-from rankshap.views.payload import Payload, pair_payload, query_payload, unexplained
+from rankshap.views.payload import Payload, pair_payload, query_payload, unexplained, view_payload
 from rankshap.web.cache import LruCache
 from rankshap.web.catalogue import Catalogue
 from rankshap.web.changes import editable_fields, swap_payload
@@ -36,7 +35,7 @@ class Workbench:
 
     Args:
         size: how many of a list's best documents are shown and explained.
-        how: further arguments of `explain`. `by` and `signal` only say which view a page opens on.
+        options: further arguments of `explain`. `by` and `signal` only say which view a page opens on.
         against_judgments: whether explanations take a query's judgments as the relevance, where it has some.
         most_requests: the cap on the requests to all the ranker's endpoints. A paid ranker needs one.
     """
@@ -46,7 +45,7 @@ class Workbench:
         ranker: Ranker,
         catalogue: Catalogue,
         size: int,
-        how: Mapping[str, Any],
+        options: ExplainOptions,
         metric: Metric,
         against_judgments: bool = False,
         most_requests: int | None = None,
@@ -56,10 +55,10 @@ class Workbench:
         self.size = size
         self.metric = metric
         self.spending = Spending(ranker, most_requests) if ranker.traits.paid else None
-        self._how = dict(how)
+        self._options = options
         self._against_judgments = against_judgments
-        self._opens_on = _opening_view(ranker, how["by"], how["signal"])
-        self._rules = Rules(make_analyzer(how["analyzer"]), how["mask_query"])
+        self._opens_on = _opening_view(ranker, options.get("by"), options["signal"])
+        self._rules = Rules(make_analyzer(options["analyzer"]), options["mask_query"])
         self._lists = Lists(ranker, catalogue, size, self._rules, metric)
         self._views: LruCache[Payload] = LruCache(_VIEWS_KEPT)
 
@@ -81,7 +80,7 @@ class Workbench:
                 "query": listed.texts.query,
                 "fields": [[str(each.id), list(editable_fields(each).items())] for each in listed.shown],
                 "others": listed.others(),
-                "costs": self.spending and self.spending.costs(listed, offered, self._how, self._rules.analyzer),
+                "costs": self.spending and self.spending.costs(listed, offered, self._options),
             }
             job.send(part)
 
@@ -93,9 +92,19 @@ class Workbench:
         if view := self._views.get(key):
             job.send({"view": view})
             return
-        scores = list(listed.order.scores.values())
-        how = self._arguments(question, listed)
-        for estimate in estimates(*listed.texts, **how, scores=scores, progress=job.report, cancel=job):
+        query, documents = listed.texts
+        options = self._options_for(question, listed)
+        steps = estimates(
+            query,
+            documents,
+            self._lists.ranker_for(question),
+            scores=list(listed.order.scores.values()),
+            relevance=self._relevance(listed),
+            progress=job.report,
+            cancel=job,
+            **options,
+        )
+        for estimate in steps:
             view = _view_of(estimate, listed.notes)
             job.send({"view": view})
         if view:
@@ -105,8 +114,13 @@ class Workbench:
         """Why one document is above another, where the list's explanation does not say."""
         with job.urgently():
             listed = self._lists.shown_list(question)
-        how = self._arguments(question, listed)
-        table = why_above(*listed.texts, first=question.first, second=question.second, **how, cancel=job)
+        query, documents = listed.texts
+        options = self._options_for(question, listed)
+        ranker = self._lists.ranker_for(question)
+        relevance = self._relevance(listed)
+        table = why_above(
+            query, documents, ranker, question.first, question.second, relevance=relevance, cancel=job, **options
+        )
         job.send({"pair": pair_payload(question.first, question.second, table)})
 
     def swap(self, question: PairQuestion, job: Job) -> None:
@@ -114,7 +128,7 @@ class Workbench:
         with job.urgently():
             texts = self._lists.shown_list(question).texts
             ranked = self._lists.own_copy(question)
-            ranked.scores  # noqa: B018  not in the search, which may be paused while it holds this property's lock
+            ranked.ensure_scored()  # not in the search, which may be paused while it holds the lock of `scores`
         for lever in LEVERS:
             with watching(None, job):
                 swaps = how_to_swap(ranked, question.first, question.second, lever)
@@ -124,7 +138,7 @@ class Workbench:
         """Finding out where an endpoint cuts a text takes requests, so that waits for the explanation."""
         query, candidates = listed.texts
         shown = listed.shown
-        analyzer = self._how["analyzer"]
+        analyzer = self._options["analyzer"]
         read_query, read = (query, shown) if self.spending else cut_documents(self.ranker, query, shown)
         unread = {str(whole.id): whole[len(start) :] for start, whole in zip(read, shown) if len(start) < len(whole)}
         result = unexplained(
@@ -145,22 +159,17 @@ class Workbench:
             unread=unread,
         )
 
-    def _arguments(self, question: Question, listed: ShownList) -> dict[str, Any]:
+    def _options_for(self, question: Question, listed: ShownList) -> ExplainOptions:
         offered = _offered(self.ranker, listed.shown)
         if question.view not in offered:
             raise unknown("view", question.view, offered)
         by, _, signal = question.view.partition(":")
-        relevance = None
-        if self._against_judgments and listed.judged:
-            relevance = {doc_id: listed.judged.grades.get(doc_id, 0) for doc_id in listed.order.scores}
-        return self._how | {
-            "ranker": self._lists.ranker_for(question),
-            "by": by,
-            "signal": signal or None,
-            "size": self.size,
-            "include": listed.deep,
-            "relevance": relevance,
-        }
+        return {**self._options, "by": by, "signal": signal or None, "size": self.size, "include": listed.deep}
+
+    def _relevance(self, listed: ShownList) -> dict[str, float] | None:
+        if not (self._against_judgments and listed.judged):
+            return None
+        return {doc_id: listed.judged.grades.get(doc_id, 0) for doc_id in listed.order.scores}
 
 
 def _offered(ranker: Ranker, documents: list[Document]) -> list[str]:
@@ -168,8 +177,7 @@ def _offered(ranker: Ranker, documents: list[Document]) -> list[str]:
     views = ["words"] if all(document.is_plain for document in documents) else ["fields", "words"]
     if not isinstance(ranker, Stack):
         return views
-    reading = [name for name, part in ranker.parts.items() if not isinstance(part, FieldSignal)]
-    return ["signals", *views, *(f"words:{name}" for name in reading)]
+    return ["signals", *views, *(f"words:{name}" for name in text_signals(ranker))]
 
 
 def _opening_view(ranker: Ranker, by: str | None, signal: str | None) -> str:
@@ -178,11 +186,13 @@ def _opening_view(ranker: Ranker, by: str | None, signal: str | None) -> str:
         raise InputError(f"only a stack has signals, and '{ranker.name}' is none")
     if signal is not None and signal not in names:
         raise unknown("signal", signal, names)
-    return f"words:{signal}" if signal else by or ("signals" if names else "words")
+    if signal:
+        return f"words:{signal}"
+    return by or ("signals" if names else "words")
 
 
 def _view_of(estimate: Result, further_notes: list[str]) -> Payload:
     """Ties share a rank here too, as in the list that the page showed first."""
     notes = [*estimate.notes, *further_notes]
     result = replace(estimate, ranks=estimate.ranks or ranks(estimate.scores).to_dict(), notes=notes)
-    return query_payload([result])["views"][0]
+    return view_payload(result)
