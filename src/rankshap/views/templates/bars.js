@@ -24,7 +24,8 @@ function drawBars(parent, rows) {
     return mark;
   };
   parent.replaceChildren(...rows.map(({word, value, margin, term}) => {
-    const bar = element(term === undefined ? "div" : "button", "bar"), track = element("span", "track");
+    const bar = element(term === undefined ? "div" : "button", "bar");
+    const track = element("span", "track");
     if (term !== undefined) bar.dataset.term = term;
     track.append(stretch(value < 0 ? "down" : "up", 0, value), stretch("zero", 0, 0));
     if (margin) track.append(stretch("whisker", value - margin, value + margin));

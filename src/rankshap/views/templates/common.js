@@ -9,7 +9,8 @@ const address = {
   },
   // Each value is a text or a list of texts, and an empty one is left out. Other keys stay as they are.
   write(changes, {replace = false} = {}) {
-    const state = this.read(), before = String(state);
+    const state = this.read();
+    const before = String(state);
     for (const [key, value] of Object.entries(changes)) {
       state.delete(key);
       for (const each of [value ?? []].flat()) if (each !== "") state.append(key, each);
@@ -29,6 +30,7 @@ const address = {
 
 // The middle goes, since long ids often differ only at one end.
 function shortened(text, longest) {
-  const letters = [...text], half = longest / 2;
+  const letters = [...text];
+  const half = longest / 2;
   return letters.length <= longest ? text : letters.slice(0, half).join("") + "…" + letters.slice(-half).join("");
 }

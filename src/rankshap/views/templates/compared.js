@@ -3,7 +3,8 @@ const HEAD = 18;  // pixels from an entry's top to the middle of its first line
 
 // A document that only one list holds gets a line that ends halfway.
 function drawLines() {
-  const canvas = byId("lines"), {top, width} = canvas.getBoundingClientRect();
+  const canvas = byId("lines");
+  const {top, width} = canvas.getBoundingClientRect();
   const height = entry => entry.getBoundingClientRect().top - top + HEAD;
   const counterpart = (entry, list) => list.find(other => other.dataset.doc === entry.dataset.doc);
   const line = (entry, path, fall) => {
@@ -15,7 +16,8 @@ function drawLines() {
     return made;
   };
   const leaving = before.map(entry => {
-    const other = counterpart(entry, after), from = height(entry);
+    const other = counterpart(entry, after);
+    const from = height(entry);
     if (!other) return line(entry, `M0 ${from} q${width / 4} 0 ${width / 3} ${HEAD}`, 1);
     return line(entry, `M0 ${from} C${width / 2} ${from} ${width / 2} ${height(other)} ${width} ${height(other)}`, entry.dataset.other - entry.dataset.rank);
   });

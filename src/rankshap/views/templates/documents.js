@@ -1,11 +1,16 @@
-const FAINTEST = 0.12, MOVERS = 5, LONGEST_CHIP = 40, LAID_OUT_AT_ONCE = 100, LONGEST_UNFOLDED = 1200;
+const FAINTEST = 0.12;
+const MOVERS = 5;
+const LONGEST_CHIP = 40;
+const LAID_OUT_AT_ONCE = 100;
+const LONGEST_UNFOLDED = 1200;
 const unfolded = new Set();  // by id, so that they stay open when the list is drawn again
 
 // Colours: `values` by term, of which `strongest` gets the deepest, and `meanings` of a positive and a negative one.
 const PLAIN = {values: new Map()};
 
 function paint(mark, term, {values, strongest, meanings}) {
-  const value = values.get(term), share = Math.abs(value) / strongest;
+  const value = values.get(term);
+  const share = Math.abs(value) / strongest;
   mark.classList.add("term");
   mark.dataset.term = term;
   if (value) mark.title = `${meanings[value > 0 ? 0 : 1]}: ${signed(value)}`;
@@ -50,7 +55,8 @@ function gradeBadge(doc) {
 }
 
 function documentHead(doc) {
-  const head = element("div", "soft head"), before = new Map(payload.ranksBefore).get(doc.id) ?? doc.rank;
+  const head = element("div", "soft head");
+  const before = new Map(payload.ranksBefore).get(doc.id) ?? doc.rank;
   head.append(element("span", "rank", doc.rank + "."), ...gradeBadge(doc));
   if (before !== doc.rank) head.append(element("span", "moved", `${before > doc.rank ? "▲ up" : "▼ down"} from ${before}`));
   head.append(isolated(doc.id), ` · score ${doc.score}`);
@@ -61,7 +67,8 @@ function documentHead(doc) {
 function unreadText(doc) {
   const rest = new Map(payload.unread).get(doc.id);
   if (!rest) return [];
-  const folded = element("details", "unread"), text = element("p", "text", rest);
+  const folded = element("details", "unread");
+  const text = element("p", "text", rest);
   text.dir = "auto";
   folded.append(element("summary", "", "The rest, which the ranker does not read"), text);
   return [folded];
@@ -89,7 +96,8 @@ function moverChip([term, lift]) {
 }
 
 function foldButton(item) {
-  const button = element("button", "fold quiet"), id = item.dataset.doc;
+  const button = element("button", "fold quiet");
+  const id = item.dataset.doc;
   const drawFold = () => {
     item.classList.toggle("folded", !unfolded.has(id));
     button.textContent = unfolded.has(id) ? "Show less" : "Show the whole text";
@@ -104,7 +112,8 @@ function foldButton(item) {
 }
 
 function documentItem(doc, place) {
-  const item = element("li"), actions = element("div", "actions");
+  const item = element("li");
+  const actions = element("div", "actions");
   item.dataset.doc = doc.id;
   item.classList.toggle("after-gap", doc.rank > (view.documents[place - 1]?.rank ?? 0) + 1 && doc.rank > place + 1);
   const meanings = ["lifts this document", "sinks this document"];
@@ -112,7 +121,8 @@ function documentItem(doc, place) {
   actions.append(...doc.lifts.slice(0, MOVERS).map(moverChip));
   if ([...item.querySelectorAll(":scope > .text")].some(text => text.textContent.length > LONGEST_UNFOLDED)) actions.append(foldButton(item));
   if (canCompare() && (api.isLive || view.hasLifts)) {
-    const rival = view.documents[place ? 0 : 1], compare = element("button", "quiet compare", `Compare with ${rival.rank}`);
+    const rival = view.documents[place ? 0 : 1];
+    const compare = element("button", "quiet compare", `Compare with ${rival.rank}`);
     compare.dataset.compare = doc.id;
     compare.setAttribute("aria-label", `${compare.textContent}: document ${doc.rank}`);
     actions.append(compare);

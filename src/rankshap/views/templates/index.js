@@ -1,5 +1,6 @@
 const {columns, rows: listed, sortedBy} = JSON.parse(byId("data").textContent);
-const FIRST_ROWS = 100, DIGITS = 3;
+const FIRST_ROWS = 100;
+const DIGITS = 3;
 const collator = new Intl.Collator(undefined, {numeric: true});
 const folded = text => text.normalize("NFKD").replace(/[\p{M}\p{Cf}]/gu, "").toLowerCase();
 const rows = listed.map(([link, ...cells]) => ({link, cells, text: folded(cells.filter(cell => typeof cell === "string").join(" "))}));
@@ -21,7 +22,8 @@ function comparer({at, sign}) {
 
 // From and to are shares of the meter's width.
 function meter(className, from, to) {
-  const track = element("span", "meter"), fill = element("span", className);
+  const track = element("span", "meter");
+  const fill = element("span", className);
   fill.style.left = `${100 * Math.min(from, to)}%`;
   fill.style.width = `${100 * Math.abs(to - from)}%`;
   track.append(fill);
@@ -39,7 +41,8 @@ const CELLS = {
 const classOf = column => `${column.kind}-cell ${column.key}-column` + (column.on_phones ? "" : " wide");
 
 function tableRow({link, cells}) {
-  const row = element("tr"), anchor = element("a");
+  const row = element("tr");
+  const anchor = element("a");
   anchor.href = link;
   anchor.append(isolated(cells[0] || "(an empty query)"));
   row.append(...columns.map((column, at) => {
@@ -52,10 +55,14 @@ function tableRow({link, cells}) {
 }
 
 function draw() {
-  const state = address.read(), sort = readSort(), typed = state.get("find") ?? "", wanted = folded(typed).split(/\s+/);
+  const state = address.read();
+  const sort = readSort();
+  const typed = state.get("find") ?? "";
+  const wanted = folded(typed).split(/\s+/);
   const found = rows.filter(row => wanted.every(word => row.text.includes(word)));
   if (sort.at >= 0) found.sort(comparer(sort));
-  const shown = state.has("all") ? found : found.slice(0, FIRST_ROWS), body = element("tbody");
+  const shown = state.has("all") ? found : found.slice(0, FIRST_ROWS);
+  const body = element("tbody");
   for (const row of shown) body.append(tableRow(row));
   byId("queries").tBodies[0].replaceWith(body);
   [...byId("queries").rows[0].cells].forEach((heading, at) => {
@@ -69,7 +76,8 @@ function draw() {
 }
 
 byId("queries").rows[0].append(...columns.map((column, at) => {
-  const heading = element("th", classOf(column)), button = element("button", "", column.label);
+  const heading = element("th", classOf(column));
+  const button = element("button", "", column.label);
   heading.scope = "col";
   button.addEventListener("click", () => {
     const sort = readSort();

@@ -1,5 +1,6 @@
 // The edits stand in the address before its #, in order. So Back undoes one, and a link or a reload repeats them.
-const CHANGE_KEYS = ["strike", "query", "edit"], LONGEST_LABEL = 60;
+const CHANGE_KEYS = ["strike", "query", "edit"];
+const LONGEST_LABEL = 60;
 let applyEditor;
 
 const addressEntries = () => [...new URLSearchParams(location.search)];
@@ -23,7 +24,8 @@ function describeChange({strike, query, documents, label}) {
 
 // The pair is kept, so that the same two documents can be watched through the edits.
 function goTo(entries) {
-  const search = String(new URLSearchParams(entries)), selection = address.read();
+  const search = String(new URLSearchParams(entries));
+  const selection = address.read();
   if (2 * search.length > LIMITS["bytes in an address"]) {  // the browser also sends it as the referrer
     showProblem("These edits are more than an address can hold: undo some first.");
     return;
@@ -38,14 +40,17 @@ function addChange(...entries) {
 }
 
 function undo({all = false} = {}) {
-  const entries = addressEntries(), last = entries.findLastIndex(isChange);
+  const entries = addressEntries();
+  const last = entries.findLastIndex(isChange);
   if (last >= 0) goTo(entries.filter((entry, at) => !(all ? isChange(entry) : at === last)));
 }
 
 function drawChanges() {
-  const changes = readChanges(), hadFocus = byId("edited").contains(document.activeElement);
+  const changes = readChanges();
+  const hadFocus = byId("edited").contains(document.activeElement);
   byId("changes").replaceChildren(...changes.map(change => {
-    const item = element("li"), text = element(change.strike === undefined ? "bdi" : "s", "", shortened(String(change.strike ?? describeChange(change)), LONGEST_LABEL));
+    const item = element("li");
+    const text = element(change.strike === undefined ? "bdi" : "s", "", shortened(String(change.strike ?? describeChange(change)), LONGEST_LABEL));
     item.title = describeChange(change);
     item.append(...change.strike === undefined ? [] : [element("span", "unseen", "strike out ")], text);
     return item;
@@ -68,7 +73,8 @@ function strikeOut() {
 // `fields` are pairs of a name and a text or a number, and `apply` gets those that were changed.
 function openEditor(heading, note, fields, apply, {isOneLine = false} = {}) {
   const inputs = fields.map(([name, value]) => {
-    const isText = typeof value === "string", input = element(isText && !isOneLine ? "textarea" : "input");
+    const isText = typeof value === "string";
+    const input = element(isText && !isOneLine ? "textarea" : "input");
     const look = isText ? {dir: "auto", rows: Math.min(14, 2 + Math.ceil(value.length / 70))} : {type: "number", step: "any", required: true};
     Object.assign(input, look, {value});
     return {name, input, isText, before: input.value};

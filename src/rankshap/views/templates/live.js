@@ -1,6 +1,10 @@
 // `list` is the server's answer for the address, or nothing while that is being ranked.
 // `ranking` and `explaining` are the controllers of the work in hand.
-let list, loadedSearch, ranking, explaining, hasBegun = false;
+let list;
+let loadedSearch;
+let ranking;
+let explaining;
+let hasBegun = false;
 
 const isBusy = () => Boolean(ranking || explaining);
 
@@ -119,7 +123,8 @@ function showProgress(share) {
 function activity() {
   if (ranking) return readChanges().length ? "Ranking again…" : "Ranking…";
   if (!list) return "";
-  const name = wantedView(), isExplained = list.payload.views.find(view => view.name === name).isExplained;
+  const name = wantedView();
+  const isExplained = list.payload.views.find(view => view.name === name).isExplained;
   const by = list.payload.views.length > 1 ? ` by ${name.replace(":", " of ")}` : "";
   if (list.finished.has(name)) return isExplained ? `Explained${by}.` : "There is no word left to explain.";
   if (explaining) return isExplained ? "An early estimate, still sharpening…" : `Explaining${by}…`;
@@ -128,7 +133,8 @@ function activity() {
 }
 
 function drawActivity() {
-  const text = activity(), hadFocus = [byId("stop"), byId("explain")].includes(document.activeElement);
+  const text = activity();
+  const hadFocus = [byId("stop"), byId("explain")].includes(document.activeElement);
   if (byId("activity").textContent !== text) byId("activity").textContent = text;  // or a screen reader would say it again
   byId("activity").classList.toggle("busy", isBusy());
   byId("shown").setAttribute("aria-busy", Boolean(ranking));
@@ -144,7 +150,8 @@ function drawActivity() {
 
 // From a signal the page offers that signal's words itself. From a field, and a signal that is one, this goes on.
 function finerView() {
-  const names = workbench.payload.views.map(view => view.name), {unit} = workbench.view;
+  const names = workbench.payload.views.map(view => view.name);
+  const {unit} = workbench.view;
   if (unit === "signal" && byId("its-words").hidden) return names.find(name => name === "fields");
   return unit === "field" ? "words" : undefined;
 }

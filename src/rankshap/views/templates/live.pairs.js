@@ -1,5 +1,6 @@
 // Any two candidates: the menus, the list of those that are not shown, their own explanation, and what would swap them.
-const LEVERS = {query: "In the query", lower: "In the lower document", upper: "In the upper document"}, LONGEST_ID = 24;
+const LEVERS = {query: "In the query", lower: "In the lower document", upper: "In the upper document"};
+const LONGEST_ID = 24;
 let comparing, swapping;
 
 const rankedDocuments = () => list.ranked.documents;
@@ -32,7 +33,9 @@ function gradeBadge(grade) {
 }
 
 function otherItem({id, rank, before, score, grade, start}) {
-  const item = element("li"), head = element("div", "soft head"), text = element("p", "soft", start);
+  const item = element("li");
+  const head = element("div", "soft head");
+  const text = element("p", "soft", start);
   const compare = element("button", "quiet compare", "Compare with 1");
   head.append(element("span", "rank", `${rank}.`));
   if (workbench.payload.grades) head.append(gradeBadge(grade));
@@ -46,7 +49,8 @@ function otherItem({id, rank, before, score, grade, start}) {
 }
 
 function drawOthers() {
-  const others = list?.others ?? [], left = others.filter(other => other.hasLeft);
+  const others = list?.others ?? [];
+  const left = others.filter(other => other.hasLeft);
   byId("others").hidden = !others.length;
   byId("others-heading").textContent = others.length > 1 ? `The other ${others.length} candidates` : "One more candidate";
   byId("other-documents").replaceChildren(...byId("others").open ? others.map(otherItem) : []);
@@ -57,7 +61,8 @@ function drawOthers() {
 
 // An explanation holds the pairs among its best documents. Any other pair is explained alone.
 function answerPair(event) {
-  const {view, first, second} = event.detail, key = pairKey(view, [first, second]);
+  const {view, first, second} = event.detail;
+  const key = pairKey(view, [first, second]);
   if (!list || !workbench.view.isExplained) return;
   if (list.failedPairs.has(key)) return;
   event.preventDefault();
@@ -76,7 +81,8 @@ function answerPair(event) {
 }
 
 function swapItem(lever, [swap]) {
-  const item = element("li"), text = element("span");
+  const item = element("li");
+  const text = element("span");
   text.append(element("span", "soft", `${LEVERS[lever]}: `), swap ? isolated(swap.steps.join(", ")) : "none found.");
   item.append(text);
   if (swap) {

@@ -2,7 +2,8 @@
 const LONGEST_FILE_NAME = 60;
 
 function savedView(view) {
-  const changes = readChanges().map(describeChange), isEarly = view.isExplained && !list.finished.has(view.name);
+  const changes = readChanges().map(describeChange);
+  const isEarly = view.isExplained && !list.finished.has(view.name);
   const notes = [
     ...view.notes,
     ...changes.length ? [`Edited before ranking: ${changes.join("; ")}.`] : [],
@@ -14,10 +15,12 @@ function savedView(view) {
 
 byId("save").addEventListener("click", () => attempt(new AbortController(), async signal => {
   const {payload, view, state} = workbench;
-  const [first, second] = state.pair, selection = {word: state.terms.map(term => view.words[term]), first, second};
+  const [first, second] = state.pair;
+  const selection = {word: state.terms.map(term => view.words[term]), first, second};
   const saved = {...payload, views: payload.views.filter(each => each.documents).map(savedView), opensOn: view.name};
   const [{page}] = await answered("save", {payload: saved, selection}, signal);
-  const link = element("a"), words = payload.query.match(/[\p{L}\p{N}]+/gu) ?? ["ranking"];
+  const link = element("a");
+  const words = payload.query.match(/[\p{L}\p{N}]+/gu) ?? ["ranking"];
   link.download = `${[...words.join("-")].slice(0, LONGEST_FILE_NAME).join("")}.html`;
   link.href = URL.createObjectURL(new Blob([page], {type: "text/html"}));
   link.click();

@@ -1,5 +1,10 @@
-const LONGEST_WORD = 80, DESCRIBED_WORDS = 3;
-let payload, view, state, drawnPair, missed = "";
+const LONGEST_WORD = 80;
+const DESCRIBED_WORDS = 3;
+let payload;
+let view;
+let state;
+let drawnPair;
+let missed = "";
 
 // Returns false if a listener called preventDefault(), by which it promises to answer.
 function announce(name, detail) {
@@ -13,13 +18,15 @@ function viewLabel(name) {
 
 // A view that is only offered is asked for, and meanwhile the page stays on one that it has.
 function chosenView() {
-  const named = name => payload.views.find(each => each.name === name), wanted = named(address.read().get("view"));
+  const named = name => payload.views.find(each => each.name === name);
+  const wanted = named(address.read().get("view"));
   if (wanted && !wanted.documents) announce("view", {view: wanted.name});
   return wanted?.documents ? wanted : named(payload.opensOn);
 }
 
 function readState() {
-  const saved = address.read(), pair = [saved.get("first"), saved.get("second")];
+  const saved = address.read();
+  const pair = [saved.get("first"), saved.get("second")];
   const terms = saved.getAll("word").map(word => view.termOfWord(word)).filter(term => term !== undefined);
   return {view: view.name, terms, pair: pair.every(id => view.documentOf.has(id)) ? pair : openingPair()};
 }
@@ -34,14 +41,16 @@ function change({view: name, terms, pair}, how) {
 }
 
 function drawLead() {
-  const lead = byId("lead"), {unit} = view;
+  const lead = byId("lead");
+  const {unit} = view;
   lead.replaceChildren();
   if (!view.isExplained) return;
   const supporting = view.leading.map(term => view.words[term]);
   lead.append(`This page shows which ${unit}s made the ranker put these ${view.documents.length} documents in this order. `);
   supporting.forEach((word, place) => {
     const opening = view.isAgainstJudgments ? "Its agreement with the judgments rests most on " : "The order rests most on ";
-    const name = element("b"), isLast = place === supporting.length - 1;
+    const name = element("b");
+    const isLast = place === supporting.length - 1;
     name.append(isolated(shortened(word, LONGEST_WORD)));
     lead.append(place === 0 ? opening : isLast ? " and " : ", ", name, isLast ? "." : "");
   });
@@ -68,7 +77,8 @@ function drawHeader() {
 }
 
 function drawOrder() {
-  const {unit} = view, whiskers = view.margins.some(Boolean) ? " Whiskers show the margin of error (95%)." : "";
+  const {unit} = view;
+  const whiskers = view.margins.some(Boolean) ? " Whiskers show the margin of error (95%)." : "";
   byId("order").hidden = !view.isExplained && !api.isLive;
   byId("order-heading").textContent = view.isAgainstJudgments ? "What helps and harms the order" : "What holds the order up";
   const meaning = view.isAgainstJudgments
@@ -123,7 +133,8 @@ function drawChosen() {
 
 // Drawing replaces the buttons, so this finds the one that takes the place of the focused one.
 function focusKeeper() {
-  const focused = document.activeElement, region = focused?.parentElement?.closest("[id]");
+  const focused = document.activeElement;
+  const region = focused?.parentElement?.closest("[id]");
   const key = button => {
     const {term, ...rest} = button.dataset;
     return JSON.stringify([button.closest("[data-doc]")?.dataset.doc, view?.terms[term], rest, button.className.split(" ")[0]]);
@@ -142,7 +153,9 @@ function draw({isNew = false} = {}) {
     byId("method").replaceChildren();
     return;
   }
-  const restoreFocus = focusKeeper(), data = chosenView(), isRedrawn = isNew || data.name !== view.name;
+  const restoreFocus = focusKeeper();
+  const data = chosenView();
+  const isRedrawn = isNew || data.name !== view.name;
   if (isRedrawn) {
     view = new View(data);
     drawHeader();
@@ -183,7 +196,8 @@ for (const menu of [byId("first"), byId("second")]) {
   menu.addEventListener("change", () => change({pair: [byId("first").value, byId("second").value]}));
 }
 byId("find").addEventListener("input", event => {
-  const typed = event.target.value.trim(), terms = typed ? view.termsOfTyped(typed) : [];
+  const typed = event.target.value.trim();
+  const terms = typed ? view.termsOfTyped(typed) : [];
   missed = terms.length ? "" : typed;
   change({terms}, {replace: true});
 });

@@ -6,7 +6,8 @@ const costlyPairs = () => payload.costly.filter(({lower, upper}) => view.documen
 // The costliest pair that does not tie, or else the best document and the first that does not tie with it.
 function openingPair() {
   const differs = ({upper, lower}) => view.documentOf.get(upper).score !== view.documentOf.get(lower).score;
-  const costliest = costlyPairs().find(differs) ?? (view.hasLifts ? undefined : costlyPairs()[0]), [best, next] = view.documents;
+  const costliest = costlyPairs().find(differs) ?? (view.hasLifts ? undefined : costlyPairs()[0]);
+  const [best, next] = view.documents;
   if (costliest) return [costliest.upper, costliest.lower];
   return next ? [best.id, (view.documents.find(doc => doc.score !== best.score) ?? next).id] : [];
 }
@@ -20,7 +21,8 @@ function menuNames(ids) {
 }
 
 function drawMenus() {
-  const ids = [...view.documentOf.keys()], names = menuNames(ids).map((name, place) => `${view.documents[place].rank}. ${name}`);
+  const ids = [...view.documentOf.keys()];
+  const names = menuNames(ids).map((name, place) => `${view.documents[place].rank}. ${name}`);
   const key = JSON.stringify([names, ids]);
   for (const menu of [byId("first"), byId("second")]) {
     if (menu.shows === key) continue;  // an open menu would close
@@ -39,7 +41,8 @@ function drawMenus() {
 
 function whichIsAbove(one, other) {
   if (one.score === other.score) return "These two documents tie.";
-  const grades = new Map(payload.grades ?? []), isAbove = view.documents.indexOf(one) < view.documents.indexOf(other);
+  const grades = new Map(payload.grades ?? []);
+  const isAbove = view.documents.indexOf(one) < view.documents.indexOf(other);
   const better = Math.sign(grades.get(one.id) - grades.get(other.id));
   const verdict = better === (isAbove ? -1 : 1) ? `, though it is judged ${isAbove ? "less" : "more"} relevant` : "";
   return `Document ${one.rank} is ${isAbove ? "above" : "below"} document ${other.rank}${verdict}.`;
@@ -55,7 +58,8 @@ function pairAnswer(one, other) {
   }
   if (!announce("pair", {view: view.name, first: one.id, second: other.id})) return {cells: [], note: "Asking the ranker…"};
   if (!view.hasLifts) return {cells: [], note: "This page holds no explanation of this pair. The command rankshap serve explains any."};
-  const cells = view.gap(one.id, other.id).filter(([, value]) => value), leftOut = Math.max(one.largestLeftOut, other.largestLeftOut);
+  const cells = view.gap(one.id, other.id).filter(([, value]) => value);
+  const leftOut = Math.max(one.largestLeftOut, other.largestLeftOut);
   const bars = `Blue ${view.unit}s (+) move document ${one.rank} up the list more than document ${other.rank}, and orange ones (−) less.`;
   const note = `This pair was not explained on its own. Each bar is what the ${view.unit} does for the first document's position, `
     + "less what it does for the second's. A move near the top of the list counts for more, and there is no margin of error."
@@ -95,7 +99,8 @@ function drawPair() {
 
 // With judgments the pair is the first question, and without them the whole order is.
 function placePair() {
-  const leads = payload.grades !== null || payload.costly.length > 0, home = byId(leads ? "pair-first" : "charts");
+  const leads = payload.grades !== null || payload.costly.length > 0;
+  const home = byId(leads ? "pair-first" : "charts");
   byId("pair").hidden = !canCompare();
   if (byId("pair").parentElement !== home) home.append(byId("pair"));
   if (leads) byId("pair-texts").open = true;
