@@ -239,3 +239,32 @@ def test_a_long_document_is_folded_until_it_is_opened(show):
     (button,) = page(".fold")
     button.send_keys(Keys.ENTER)
     assert page("#documents li")[0].size["height"] > 3 * folded
+
+
+LEFT_EDGES = """
+const [parent, ...texts] = arguments;
+const walker = document.createTreeWalker(parent, NodeFilter.SHOW_TEXT);
+const nodes = [];
+while (walker.nextNode()) nodes.push(walker.currentNode);
+return texts.map(text => {
+  const node = nodes.find(each => each.data.includes(text));
+  const range = new Range();
+  range.setStart(node, node.data.indexOf(text));
+  range.setEnd(node, node.data.indexOf(text) + text.length);
+  return range.getBoundingClientRect().left;
+});
+"""
+
+
+def test_an_arabic_word_in_our_sentence_leaves_the_figure_beside_it_in_order(show, chromium):
+    """Unless the word is isolated, the browser draws the digits to its left, with their sign behind them."""
+    word = "سرعة"
+    explanation = rankshap.explain("", [f"{word} cats", "cats", "dog"], linear({word: 2, "cats": 1}), analyzer=split)
+    chromium.set_window_size(1200, 900)
+    page = show(explanation)
+    page("#find")[0].send_keys(word)
+    (status,) = page("#status")
+    digits = f"{explanation.attributions[word]:.4f}"
+    assert status.text.startswith(f"“{word}”: +{digits} for the whole order")
+    edges = chromium.execute_script(LEFT_EDGES, status, word, "+", digits, "for the whole order")
+    assert edges == sorted(set(edges))
