@@ -82,7 +82,8 @@ class Case:
 
 def ascii_words(text: str) -> list[Span]:
     """The analyzer of the DL 2019 references: words end at ASCII punctuation and space."""
-    breaks, stem = re.escape(string.punctuation + " \t\r\n"), Stemmer.Stemmer("porter").stemWord
+    breaks = re.escape(string.punctuation + " \t\r\n")
+    stem = Stemmer.Stemmer("porter").stemWord
     matches = re.finditer(f"[{breaks}]*([^{breaks}]+)[{breaks}]*", text)
     return [(match.start(), match.end(), stem(match[1].lower()) or match[1].lower()) for match in matches]
 
@@ -114,7 +115,8 @@ def error(estimate: np.ndarray, values: np.ndarray, standard_errors: np.ndarray)
 
 @cache
 def _texts(folder: Path, query_id: str, size: int) -> tuple[str, dict[str, str]]:
-    query, documents = read_queries(folder / "queries.tsv")[query_id], read_texts(folder / "docs.jsonl")
+    query = read_queries(folder / "queries.tsv")[query_id]
+    documents = read_texts(folder / "docs.jsonl")
     if (folder / "run.txt").exists():
         doc_ids = [hit.doc_id for hit in read_run(folder / "run.txt")[query_id][:size]]
     else:

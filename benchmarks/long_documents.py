@@ -62,7 +62,8 @@ def measure(case: Case, data: Path, seed: int) -> dict[str, object]:
     if stored["terms_digest"] != digest(list(found.attributions.index)):
         raise SystemExit(f"the reference of {case.name} was computed for other features: compute it again")
     estimate, errors = (each.to_numpy()[stored["terms"]] for each in (found.attributions, found.standard_errors))
-    values, noise = np.array(stored["values"]), np.array(stored["standard_errors"])
+    values = np.array(stored["values"])
+    noise = np.array(stored["standard_errors"])
     return {
         "query_id": case.query_id,
         "seed": seed,

@@ -19,7 +19,8 @@ def first_budget(errors: pd.Series, target: float) -> float:
 
 
 def speed_table(speed: pd.DataFrame, errors: pd.Series, peers: pd.DataFrame) -> pd.DataFrame:
-    rows, by_shap = [], speed["estimator"] == "shap"
+    rows = []
+    by_shap = speed["estimator"] == "shap"
     for (group, estimator, precision), ours in speed[~by_shap].groupby(["group", "estimator", "precision"]):
         measured = group if group in peers.index else group.replace("minilm", "tinybert")  # no reference at top 100
         needed = first_budget(errors[measured], peers["shap"][measured])
@@ -32,7 +33,8 @@ def speed_table(speed: pd.DataFrame, errors: pd.Series, peers: pd.DataFrame) -> 
 def draw(errors: pd.Series, peers: pd.DataFrame, speed: pd.DataFrame) -> None:
     figure, axes = figures.panels(2 * len(PLOTTED), 2.1, len(PLOTTED), sharey=True)
     for group, by_calls, by_seconds in zip(PLOTTED, axes, axes[len(PLOTTED) :]):
-        size, timed = int(group.split()[-1]), speed[speed["group"] == group]
+        size = int(group.split()[-1])
+        timed = speed[speed["group"] == group]
         seconds = timed.groupby(["estimator", "budget"])["seconds"].mean()
         ours = {"color": OUR_COLOUR, "marker": "o", "ms": 3, "label": "rankshap"}
         by_calls.loglog(errors[group].index * size, errors[group], **ours)

@@ -23,7 +23,8 @@ MILLION = 1_000_000
 
 def write_million(folder: Path) -> None:
     """Passages of 60 made-up words, drawn by Zipf's law."""
-    rng, words = np.random.default_rng(0), np.array([f"w{number:x}z" for number in range(200_000)], object)
+    rng = np.random.default_rng(0)
+    words = np.array([f"w{number:x}z" for number in range(200_000)], object)
     cumulative = np.cumsum(1 / np.arange(1, len(words) + 1))
     folder.mkdir()
     with (folder / "collection.tsv").open("w") as file:
@@ -81,10 +82,8 @@ def commands(data: Path, work: Path) -> Iterator[tuple[str, list[object]]]:
 def measure(command: list[object], work: Path) -> tuple[float, float]:
     """Seconds, and the megabytes of the largest process."""
     with (work / "log").open("w") as log:
-        started, process = (
-            time.perf_counter(),
-            subprocess.Popen(list(map(str, command)), cwd=work, stdout=log, stderr=log),
-        )
+        started = time.perf_counter()
+        process = subprocess.Popen(list(map(str, command)), cwd=work, stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit((work / "log").read_text())
@@ -95,7 +94,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds msmarco-dl20")
     parser.add_argument("names", nargs="*", help="the starts of the commands' names; default: all")
-    arguments, output = parser.parse_args(), RESULTS / "scale.csv"
+    arguments = parser.parse_args()
+    output = RESULTS / "scale.csv"
     table = pd.read_csv(output, index_col=0) if output.exists() else pd.DataFrame(columns=["seconds", "megabytes"])
     with tempfile.TemporaryDirectory() as folder:
         for name, command in commands(arguments.data.resolve(), Path(folder)):

@@ -21,7 +21,8 @@ def game(coalitions: np.ndarray) -> np.ndarray:
     return np.array(pickle.load(sys.stdin.buffer))
 
 
-name, players, budget, seed = sys.argv[1], *map(int, sys.argv[2:])
+name = sys.argv[1]
+players, budget, seed = map(int, sys.argv[2:])
 send("ready", None)
 if name == "RegressionMSR":
     estimator = RegressionMSR(n=players, index="SV", random_state=seed)

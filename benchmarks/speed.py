@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +20,7 @@ BM25_BUDGETS = (500, 1000, 2000, 5000)
 
 
 @cache
-def plain_ranker(name: str) -> Callable[[list[tuple[str, str]]], Any]:
+def plain_ranker(name: str) -> Callable[[list[tuple[str, str]]], object]:
     """As a competent user calls it: one float32 call, which sorts the pairs by length and batches them."""
     from sentence_transformers import CrossEncoder
 
@@ -32,8 +31,10 @@ def plain_ranker(name: str) -> Callable[[list[tuple[str, str]]], Any]:
 
 def shap_seconds(case: Case, data: Path, timed_pairs: int) -> float:
     """shap's own time, plus its ranker's. Past `timed_pairs`, the ranker is timed on a sample of shap's pairs."""
-    game, unscored_seconds = case.game(data, load_ranker(case.ranker)), []
-    rng, instance = np.random.default_rng(0), game.instance
+    game = case.game(data, load_ranker(case.ranker))
+    unscored_seconds = []
+    rng = np.random.default_rng(0)
+    instance = game.instance
 
     def value(coalitions: np.ndarray) -> np.ndarray:
         if case.ranker == "bm25":
@@ -60,7 +61,8 @@ def median_seconds(run: Callable[[int], object]) -> float:
 
 def our_seconds(case: Case, data: Path, budget: int, precision: str) -> dict[str, float]:
     """The whole call; and for BM25, where setting up is much of it, the estimator on the ready game that shap gets."""
-    ranker, texts = load_ranker(case.ranker, precision), case.texts(data)
+    ranker = load_ranker(case.ranker, precision)
+    texts = case.texts(data)
     runs = {"rankshap": lambda seed: rankshap.explain(*texts, ranker, "rankshap", budget, seed, case.analyzer)}
     if case.ranker == "bm25":
         runs["rankshap, game ready"] = partial(estimate, case.game(data, ranker), "auto", budget)
@@ -75,7 +77,8 @@ if __name__ == "__main__":
     parser.add_argument("--timed-pairs", type=int, default=2000, help="50000 times all of shap's pairs at top 10")
     parser.add_argument("--output", type=Path, default=RESULTS / "speed-cpu.csv", help="its other rows are kept")
     arguments = parser.parse_args()
-    rows, warmed = pd.read_csv(arguments.output).to_numpy().tolist() if arguments.output.exists() else [], set()
+    rows = pd.read_csv(arguments.output).to_numpy().tolist() if arguments.output.exists() else []
+    warmed = set()
     for case in matching(arguments.cases):
         budgets = BM25_BUDGETS if case.ranker == "bm25" else BUDGETS[case.size]
         for precision in arguments.precisions:
