@@ -1,15 +1,13 @@
 """A search for the few features that preserve the order alone and destroy it when deleted (after Singh et al. 2021)."""
 
-from numbers import Integral
-
 import numpy as np
 
-from rankshap.errors import InputError
 from rankshap.estimators.budgeted import BudgetedGame
 from rankshap.explainers.candidates import in_batches, in_query, promising_first
 from rankshap.explainers.problem import Attribution, Settings
 from rankshap.explainers.rounding import TIE_DECIMALS
 from rankshap.games.game import Game
+from rankshap.limits import check_whole_number
 from rankshap.measures.payoff import TAU_COLUMN
 
 
@@ -24,8 +22,7 @@ def greedy(game: Game, settings: Settings, terms: int = 7) -> Attribution:
         settings: the budget, and the seed that settles ties.
         terms: the number of rounds. The default is as many terms as the metrics read.
     """
-    if not isinstance(terms, Integral) or terms < 1:
-        raise InputError(f"greedy's terms must be a whole number of at least 1, not {terms!r}")
+    check_whole_number("greedy's terms", terms, least=1)
     n_features = game.instance.n_features
     rounds = min(terms, n_features)
     budgeted = BudgetedGame(game, settings.budget)
@@ -40,7 +37,7 @@ def greedy(game: Game, settings: Settings, terms: int = 7) -> Attribution:
         best = 0
         if len(merits):
             gains[candidates[: len(merits)]] = merits - np.median(merits)
-            best = merits.argmax()
+            best = int(merits.argmax())
         values[candidates[best]] = 1 / (done + 1)
     note = f"The budget did not pay for trying each of the {n_features} {game.instance.unit}s in every round."
     return Attribution(values, notes=(note,) if was_cut_short else ())

@@ -1,14 +1,14 @@
 """What an explainer is given, and what it returns."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 
 from rankshap.errors import InputError
 from rankshap.estimators import ESTIMATORS
 from rankshap.estimators.game import Estimate, Game
-from rankshap.limits import check_limit
+from rankshap.limits import check_limit, check_whole_number
 from rankshap.registry import resolve
 
 
@@ -39,8 +39,7 @@ class Settings:
 
     def _keep_as_integer(self, name: str, least: int) -> None:
         value = getattr(self, name)
-        if not isinstance(value, Integral) or value < least:
-            raise InputError(f"the {name} must be a whole number of at least {least}, not {value!r}")
+        check_whole_number(f"the {name}", value, least=least)
         object.__setattr__(self, name, int(value))
 
 

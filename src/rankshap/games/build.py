@@ -22,10 +22,9 @@ from rankshap.rankers.pairs import CachingScorer
 from rankshap.rankers.scorers import Cost, Scorer
 from rankshap.rankers.stacks.scorer import StackScorer
 from rankshap.rankers.tabular import TableRanker
-from rankshap.registry import choose, unknown
+from rankshap.registry import MOST_DOCUMENTS_NAMED, choose, unknown
 
 NDCG = GREM()
-_IDS_IN_A_MESSAGE = 30
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,7 @@ def best_of(listed: Shortlist, scores: np.ndarray, size: int, included: Collecti
     doc_ids = [str(document.id) for document in listed.candidates]
     for doc_id in included:
         if doc_id not in doc_ids:
-            raise unknown("document", doc_id, doc_ids[:_IDS_IN_A_MESSAGE])
+            raise unknown("document", doc_id, doc_ids[:MOST_DOCUMENTS_NAMED])
     best_first = [doc_id for _, doc_id in sorted(zip(scores.tolist(), doc_ids), reverse=True)]
     chosen = {*best_first[:size], *included}
     shown = [document for document, doc_id in zip(listed.candidates, doc_ids) if doc_id in chosen]

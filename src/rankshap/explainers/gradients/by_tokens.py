@@ -1,7 +1,6 @@
 """From values of tokens, against reference documents, to an attribution of terms."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from rankshap.explainers.traits import ExplainerTraits
 from rankshap.features.masking import ALWAYS
 from rankshap.features.text import TextInstance
 from rankshap.games.game import Game
+from rankshap.limits import check_whole_number
 from rankshap.registry import resolve
 
 TRAITS = ExplainerTraits(masks=False, gradients=True, needs_words=True, suits=lambda ranker: ranker.gradients)
@@ -45,8 +45,7 @@ def by_tokens(
 
     if not (is_encoder(game.ranker) and isinstance(instance, TextInstance)):
         raise refusal
-    if not isinstance(samples, Integral) or samples < 1:
-        raise InputError(f"samples must be a whole number of at least 1, not {samples!r}")
+    check_whole_number("samples", samples, least=1)
     if isinstance(collection, str):
         raise InputError("the collection must be a list of texts, not one text")
     passes = settings.budget - 1

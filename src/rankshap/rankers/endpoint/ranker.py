@@ -5,7 +5,6 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from numbers import Integral
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,6 +12,7 @@ import numpy as np
 from rankshap import progress
 from rankshap.errors import InputError
 from rankshap.features.masking import Pieces
+from rankshap.limits import check_whole_number
 from rankshap.rankers.base import Pair, Ranker, Traits
 from rankshap.rankers.endpoint.address import Address
 from rankshap.rankers.endpoint.cutting import cut_until_accepted, cut_where_truncated, is_long
@@ -184,8 +184,8 @@ class Endpoint(OpaqueRanker):
 
 def _check_counts(least: int, **options: int | None) -> None:
     for option, value in options.items():
-        if value is not None and (not isinstance(value, Integral) or value < least):
-            raise InputError(f"{option} must be a whole number of at least {least}, not {value!r}")
+        if value is not None:
+            check_whole_number(option, value, least=least)
 
 
 def _check_switches(**options: bool) -> None:

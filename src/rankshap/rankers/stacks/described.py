@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from rankshap.errors import InputError
 from rankshap.rankers.stacks.stack import Stack
 from rankshap.registry import unknown
-from rankshap.storage import read_yaml
+from rankshap.storage import JsonObject, read_yaml
 
 _KEYS = ("signals", "combine", "normalise", "rrf_constant", "then")
 _STAGE_KEYS = ("name", "depth")
@@ -29,7 +28,7 @@ def described_stack(model: str | None = None, **given: object) -> Stack:
     return stack
 
 
-def read_description(path: str | None, given: Mapping[str, object]) -> dict[str, Any]:
+def read_description(path: str | None, given: Mapping[str, object]) -> JsonObject:
     description = {**(read_yaml(Path(path)) if path else {}), **given}
     where = path or "the stack"
     for key in description:
@@ -44,7 +43,7 @@ def read_description(path: str | None, given: Mapping[str, object]) -> dict[str,
     return {**description, "then": stages}
 
 
-def entries_of(description: Mapping[str, Any]) -> list[object]:
+def entries_of(description: JsonObject) -> list[object]:
     """Each signal and stage as `ranker_of_entry` takes it."""
     return [*description["signals"].values(), *map(_stage_entry, description["then"])]
 

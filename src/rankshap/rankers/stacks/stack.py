@@ -3,7 +3,7 @@
 import copy
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pandas as pd
 from rankshap.errors import InputError
 from rankshap.features.documents import Document
 from rankshap.features.masking import Pieces
+from rankshap.limits import check_whole_number
 from rankshap.rankers import is_import_path, ranker_of_entry
 from rankshap.rankers.adapters.function import name_of
 from rankshap.rankers.base import Ranker, Traits
@@ -64,8 +65,7 @@ class Stack(Ranker):
         Returns:
             A new stack. This one stays as it is.
         """
-        if not isinstance(depth, Integral) or depth < 1:
-            raise InputError(f"a stage's depth must be a whole number of at least 1, not {depth!r}")
+        check_whole_number("a stage's depth", depth, least=1)
         name = name or (f"reranker {len(self.depths) + 1}" if self.depths else "reranker")
         if name in self.parts:
             raise InputError(f"the stack already has a signal called '{name}'")
