@@ -40,6 +40,7 @@ exclude_docs: |
   /site_hooks.py
   __pycache__/
 
+extra_css: [site.css]
 hooks: [docs/site_hooks.py]
 
 validation:
