@@ -94,7 +94,7 @@ def explain(
         >>> explanation = rankshap.explain(query, documents, "bm25")
         >>> table = explanation.to_frame()
     """
-    return ExplainCall(**locals()).explanation()
+    return ExplainCall(**locals()).explanation()  # here the locals are just the arguments
 
 
 def estimates(

@@ -3,6 +3,9 @@ const MOVERS = 5;
 const LONGEST_CHIP = 40;
 const LAID_OUT_AT_ONCE = 100;
 const LONGEST_UNFOLDED = 1200;
+// The strongest mark has this much colour. The exponent, being below 1, keeps the weaker ones visible.
+const DEEPEST_COLOUR = 0.55;
+const COLOUR_EXPONENT = 0.7;
 const unfolded = new Set();  // by id, so that they stay open when the list is drawn again
 
 // Colours: `values` by term, of which `strongest` gets the deepest, and `meanings` of a positive and a negative one.
@@ -16,7 +19,7 @@ function paint(mark, term, {values, strongest, meanings}) {
   if (value) mark.title = `${meanings[value > 0 ? 0 : 1]}: ${signed(value)}`;
   if (share > FAINTEST) {
     mark.classList.add(value > 0 ? "lifts" : "sinks");
-    mark.style.setProperty("--strength", 0.55 * share ** 0.7);
+    mark.style.setProperty("--strength", DEEPEST_COLOUR * share ** COLOUR_EXPONENT);
   }
   return mark;
 }
@@ -121,8 +124,8 @@ function documentItem(doc, place) {
   actions.append(...doc.lifts.slice(0, MOVERS).map(moverChip));
   if ([...item.querySelectorAll(":scope > .text")].some(text => text.textContent.length > LONGEST_UNFOLDED)) actions.append(foldButton(item));
   if (canCompare() && (api.isLive || view.hasLifts)) {
-    const rival = view.documents[place ? 0 : 1];
-    const compare = element("button", "quiet compare", `Compare with ${rival.rank}`);
+    const other = view.documents[place ? 0 : 1];
+    const compare = element("button", "quiet compare", `Compare with ${other.rank}`);
     compare.dataset.compare = doc.id;
     compare.setAttribute("aria-label", `${compare.textContent}: document ${doc.rank}`);
     actions.append(compare);

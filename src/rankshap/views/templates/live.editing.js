@@ -1,7 +1,12 @@
 // The edits stand in the address before its #, in order. So Back undoes one, and a link or a reload repeats them.
 const CHANGE_KEYS = ["strike", "query", "edit"];
 const LONGEST_LABEL = 60;
+const CHARACTERS_IN_A_ROW = 70;
+const SPARE_ROWS = 2;
+const MOST_ROWS = 14;
 let applyEditor;
+
+const rowsFor = text => Math.min(MOST_ROWS, SPARE_ROWS + Math.ceil(text.length / CHARACTERS_IN_A_ROW));
 
 const addressEntries = () => [...new URLSearchParams(location.search)];
 const isChange = ([key]) => CHANGE_KEYS.includes(key);
@@ -75,7 +80,7 @@ function openEditor(heading, note, fields, apply, {isOneLine = false} = {}) {
   const inputs = fields.map(([name, value]) => {
     const isText = typeof value === "string";
     const input = element(isText && !isOneLine ? "textarea" : "input");
-    const look = isText ? {dir: "auto", rows: Math.min(14, 2 + Math.ceil(value.length / 70))} : {type: "number", step: "any", required: true};
+    const look = isText ? {dir: "auto", rows: rowsFor(value)} : {type: "number", step: "any", required: true};
     Object.assign(input, look, {value});
     return {name, input, isText, before: input.value};
   });

@@ -104,7 +104,8 @@ function findSwaps() {
   const areRanksClear = upper.rank !== lower.rank && !isOneSignal();
   const name = doc => areRanksClear ? `document ${doc.rank}` : shortened(doc.id, LONGEST_ID);
   byId("swaps").append(element("li", "", `Edits that lift ${name(lower)} above ${name(upper)}:`), waiting);
-  const search = swapping = Object.assign(new AbortController(), {key: pairKey("", workbench.state.pair), found: []});
+  const search = Object.assign(new AbortController(), {key: pairKey("", workbench.state.pair), found: []});
+  swapping = search;
   attempt(search, async signal => {
     for await (const {lever, swaps} of ask("swap", {...list.question, first: upper.id, second: lower.id}, signal)) {
       search.found.push(...swaps.map(({text}) => `To lift ${lower.id} above ${upper.id}: ${text}.`));

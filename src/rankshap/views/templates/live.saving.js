@@ -1,5 +1,6 @@
 // The server turns what is on screen into a static page, with notes on what the controls say here.
 const LONGEST_FILE_NAME = 60;
+const MILLISECONDS_TO_DOWNLOAD = 60_000;
 
 function savedView(view) {
   const changes = readChanges().map(describeChange);
@@ -24,5 +25,5 @@ byId("save").addEventListener("click", () => attempt(new AbortController(), asyn
   link.download = `${[...words.join("-")].slice(0, LONGEST_FILE_NAME).join("")}.html`;
   link.href = URL.createObjectURL(new Blob([page], {type: "text/html"}));
   link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  setTimeout(() => URL.revokeObjectURL(link.href), MILLISECONDS_TO_DOWNLOAD);
 }));

@@ -52,7 +52,8 @@ function drawLead() {
     const name = element("b");
     const isLast = place === supporting.length - 1;
     name.append(isolated(shortened(word, LONGEST_WORD)));
-    lead.append(place === 0 ? opening : isLast ? " and " : ", ", name, isLast ? "." : "");
+    const joiner = isLast ? " and " : ", ";
+    lead.append(place === 0 ? opening : joiner, name, isLast ? "." : "");
   });
 }
 
@@ -187,8 +188,13 @@ function compareWith(id) {
   byId("pair").scrollIntoView({block: "nearest"});
 }
 
+function clearSearch() {
+  missed = "";
+  byId("find").value = "";
+}
+
 function select(terms) {
-  missed = byId("find").value = "";
+  clearSearch();
   change({terms});
 }
 
@@ -215,7 +221,7 @@ byId("shown").addEventListener("click", event => {
 });
 document.addEventListener("keydown", event => event.key === "Escape" && payload && select([]));
 address.watch(() => {
-  missed = byId("find").value = "";
+  clearSearch();
   drawnPair = undefined;
   draw();
 });

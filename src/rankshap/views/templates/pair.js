@@ -29,7 +29,8 @@ function drawMenus() {
     menu.shows = key;
     menu.replaceChildren(...view.documents.map((doc, place) => new Option(names[place], doc.id)));
   }
-  byId("costly-note").textContent = !costlyPairs().length ? "" : payload.grades ? "The costliest pairs, with what a swap would gain:" : "The pairs that were explained:";
+  const note = payload.grades ? "The costliest pairs, with what a swap would gain:" : "The pairs that were explained:";
+  byId("costly-note").textContent = costlyPairs().length ? note : "";
   byId("costly").replaceChildren(...costlyPairs().map(({lower, upper, cost}) => {
     const [over, under] = [upper, lower].map(id => view.documentOf.get(id).rank);
     const button = element("button", "", `${over} ↔ ${under}`);
