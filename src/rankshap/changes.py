@@ -9,7 +9,7 @@ from typing import Protocol, TypeAlias, overload, runtime_checkable
 from rankshap.diagnosis.comparison import RunComparison, compare_runs
 from rankshap.diagnosis.comparison_records import FILE_NAME, RunRecord
 from rankshap.diagnosis.runs import Dataset, JudgedRun, Judgments, open_run
-from rankshap.diagnosis.trying import Trial, trial_of, tried
+from rankshap.diagnosis.trying import TriedEdit, trial_of, tried
 from rankshap.edits.edit import Edit
 from rankshap.errors import InputError
 from rankshap.evaluation.judged import DEFAULT_METRIC, Metric
@@ -33,7 +33,7 @@ def try_edit(
     query_ids: Iterable[object] = (),
     progress: Callable[[Progress], object] | None = None,
     cancel: threading.Event | None = None,
-) -> Trial:
+) -> TriedEdit:
     """Rank every query of a dataset before and after an edit, and measure what the edit changes.
 
     Each query keeps its candidates, so this does not show what an edited query would retrieve.
@@ -63,7 +63,7 @@ def try_edit(
         return try_on(open_run(dataset, ranker, judgments, depth, query_ids), edit, measure, progress)
 
 
-def try_on(run: JudgedRun, edit: Edit, metric: Metric, report: Callable[[Progress], object] | None) -> Trial:
+def try_on(run: JudgedRun, edit: Edit, metric: Metric, report: Callable[[Progress], object] | None) -> TriedEdit:
     """`try_edit` for a run that is open already."""
     if not any(ranked.is_changed_by(edit) for ranked in run.lists.values()):
         raise InputError(f"the edit changes no query and no document of this run: {edit}")

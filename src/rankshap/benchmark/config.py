@@ -1,9 +1,8 @@
 """Checking a config, before any job starts."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from rankshap.benchmark.entries import OWN_TYPES, lacks_a_model, traits_of_ranker
 from rankshap.benchmark.published_run import PublishedRun
@@ -17,9 +16,9 @@ from rankshap.measures.grem import make_measure
 from rankshap.rankers import RANKERS
 from rankshap.rankers.endpoint.entries import check_no_secrets
 from rankshap.registry import resolve, unknown
-from rankshap.storage import read_yaml
+from rankshap.storage import JsonObject, read_yaml
 
-Config = dict[str, Any]
+Config = JsonObject  # a config, or one entry of it
 _OVERRIDES = ("datasets", "sizes", "queries", "budget", "other_budgets", "metrics", "shard_size", "label")
 _RESOURCES = ("gpu", "mem_mb", "pairs_per_second", "max_requests")
 _FREE_BESIDE_PUBLISHED = {"name", "beside", "only", "explainers", "metrics", "experiments", "estimator", "shard_size"}
@@ -34,7 +33,7 @@ def load_config(paths: Iterable[Path]) -> Config:
     return checked_config({key: value for path in paths for key, value in read_yaml(path).items()})
 
 
-def checked_config(given: Mapping[str, Any]) -> Config:
+def checked_config(given: Config) -> Config:
     """The config over its defaults, which are the published run's if it stands `beside` one.
 
     Every explainer becomes a mapping.
@@ -67,7 +66,7 @@ def checked_config(given: Mapping[str, Any]) -> Config:
     return config
 
 
-def _beside_published(given: Mapping[str, Any], defaults: Config) -> Config:
+def _beside_published(given: Config, defaults: Config) -> Config:
     published = PublishedRun(given["beside"])
     theirs = defaults | published.config
     if "beside" in theirs:
@@ -103,7 +102,7 @@ def ranker_model(entry: Config) -> Config:
     return {key: value for key, value in entry.items() if key not in (*_OVERRIDES, *_RESOURCES)}
 
 
-def _check_schema(config: Mapping[str, Any], schema: Config) -> None:
+def _check_schema(config: Config, schema: Config) -> None:
     errors = list(require("jsonschema", "benchmark").Draft202012Validator(schema).iter_errors(config))
     if not errors:
         return

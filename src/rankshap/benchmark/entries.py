@@ -1,11 +1,9 @@
 """The entries of rankers and datasets in a config: what is known of them beforehand, and what a job builds."""
 
 import inspect
-from collections.abc import Mapping
-from typing import Any
 
 from rankshap.benchmark.job import Job
-from rankshap.datasets import holds_vectors, open_source, open_vectors
+from rankshap.datasets import Entry, holds_vectors, open_source, open_vectors
 from rankshap.datasets.collection import Collection
 from rankshap.datasets.source import Source
 from rankshap.datasets.vectors import VectorSource
@@ -14,15 +12,15 @@ from rankshap.rankers.base import Ranker, Traits
 from rankshap.rankers.scorers import Cost
 from rankshap.rankers.tabular import TableRanker
 from rankshap.registry import resolve
+from rankshap.storage import JsonObject
 
-Entry = Mapping[str, Any]
 _BACKGROUND_ROWS = 100
 TRAINED = "lambdarank"
 # The types that only the workflow has, beside the library's.
 OWN_TYPES = {TRAINED: TableRanker.traits, "table-model": TableRanker.traits}
 
 
-def as_library_entry(entry: Entry) -> dict[str, Any]:
+def as_library_entry(entry: Entry) -> JsonObject:
     return {key: value for key, value in entry.items() if key != "name"}
 
 

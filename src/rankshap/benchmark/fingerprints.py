@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from rankshap.benchmark.job import STAGES
 from rankshap.benchmark.reach import Symbol, digest, reached, symbol_of
@@ -15,6 +14,7 @@ from rankshap.estimators import ESTIMATORS
 from rankshap.explainers import EXPLAINERS
 from rankshap.rankers import RANKERS, is_import_path
 from rankshap.rankers.stacks.described import entries_of, read_description
+from rankshap.storage import JsonObject
 
 _PACKAGE = Path(__file__).parents[1]
 # A job runs only the entries of these registries that its settings name.
@@ -35,12 +35,12 @@ _PACKAGED_DATA = {
 _KEYS_OF_FILES = ("type", "ranker", "model", "index", "combine")
 
 
-def job_digests(stage: str, settings: Mapping[str, Any]) -> dict[str, str]:
+def job_digests(stage: str, settings: JsonObject) -> dict[str, str]:
     """Of our code that this job can run, and of the user's modules and local models."""
     return {"code": _digest(code_of_job(stage, settings)), "user_code": settings_digest(settings)}
 
 
-def code_of_job(stage: str, settings: Mapping[str, Any]) -> frozenset[Symbol]:
+def code_of_job(stage: str, settings: JsonObject) -> frozenset[Symbol]:
     return _reached_from(_roots(stage, settings))
 
 
@@ -58,7 +58,7 @@ def linked_package(folder: Path) -> Path:
     return link.parent.absolute()
 
 
-def _roots(stage: str, settings: Mapping[str, Any]) -> frozenset[str]:
+def _roots(stage: str, settings: JsonObject) -> frozenset[str]:
     paths = [STAGES[stage]]
     if "ranker" in settings:
         paths += _constructors(settings["ranker"])
@@ -67,7 +67,7 @@ def _roots(stage: str, settings: Mapping[str, Any]) -> frozenset[str]:
     return frozenset(paths)
 
 
-def _constructors(entry: Mapping[str, Any]) -> list[str]:
+def _constructors(entry: JsonObject) -> list[str]:
     """Types of one family hand over to each other by name. A stack or a plug-in may build any type."""
     if entry["type"] not in RANKERS or _is_stack(entry):
         return list(RANKERS.values())
@@ -96,7 +96,7 @@ def _digest(symbols: frozenset[Symbol]) -> str:
     return hashlib.sha256(b"".join([digest(symbols).encode(), *data])).hexdigest()[:12]
 
 
-def _is_stack(entry: Mapping[str, Any]) -> bool:
+def _is_stack(entry: Mapping[str, object]) -> bool:
     return entry.get("type") == "stack"
 
 

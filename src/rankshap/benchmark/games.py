@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,6 +21,7 @@ from rankshap.games.memory import Memory
 from rankshap.measures.grem import make_measure
 from rankshap.rankers.base import Ranker
 from rankshap.rankers.tabular import TableRanker
+from rankshap.storage import JsonObject
 
 
 class Games:
@@ -79,7 +79,7 @@ def memory_key(listed: Listed) -> str:
     return listed["query_id"].encode().hex()
 
 
-def top(listed: Listed, size: int) -> dict[str, Any]:
+def top(listed: Listed, size: int) -> JsonObject:
     """By id, the best documents: texts, or rows of numbers."""
     return dict(islice(listed["documents"].items(), size))
 

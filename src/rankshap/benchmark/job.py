@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from rankshap.storage import JsonObject
+
 T = TypeVar("T")
 _SECONDS_BETWEEN_REPORTS = 30
 _HOMES = {
@@ -24,7 +26,7 @@ STAGES = {stage: f"rankshap.benchmark.{home}:{stage}" for home, stages in _HOMES
 class Job:
     """What a stage is given. `job["budget"]` reads a setting."""
 
-    settings: dict[str, Any]
+    settings: JsonObject
     inputs: dict[str, list[Path]]
     outputs: dict[str, list[Path]]
 

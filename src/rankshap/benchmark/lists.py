@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
@@ -26,9 +25,9 @@ from rankshap.rankers import download_entry
 from rankshap.rankers.base import Ranker, cut_documents
 from rankshap.rankers.lambdarank import train_lambdarank
 from rankshap.results.saved import stored_document, stored_fields
-from rankshap.storage import write_text
+from rankshap.storage import JsonObject, write_text
 
-Listed = dict[str, Any]  # one query with its documents, as the stages hand it on in JSON
+Listed = JsonObject  # one query with its documents, as the stages hand it on in JSON
 
 
 def download(job: Job) -> None:
@@ -69,7 +68,7 @@ def retrieve(job: Job) -> None:
     write_text(job.output(), json.dumps(found))
 
 
-def _text_candidates(job: Job) -> dict[str, Any]:
+def _text_candidates(job: Job) -> JsonObject:
     collection = open_collection(job)
     qrels = collection.qrels
     chosen = drawn(collection.queries, job["seed"])[: job["queries"]]
@@ -91,7 +90,7 @@ def document_of(listed: Listed, doc_id: str, position: int) -> Document:
     )
 
 
-def _table_candidates(job: Job) -> dict[str, Any]:
+def _table_candidates(job: Job) -> JsonObject:
     parts = open_vectors(job["dataset"]).parts()
     count = background_rows(job["dataset"])
     features, grades = parts["test"]

@@ -3,7 +3,6 @@
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from rankshap.benchmark.config import Config, ranker_model
 from rankshap.benchmark.entries import background_rows, has_final_scores, open_dataset, traits_of_ranker
@@ -205,19 +204,19 @@ class Plan:
     def metric_calls(self, row: Row) -> int:
         return self.metric_lists(row) * row.queries * row.size * background_rows(self.datasets[row.dataset])
 
-    def game_settings(self, dataset: str, ranker: str) -> dict[str, Any]:
+    def game_settings(self, dataset: str, ranker: str) -> Config:
         """All that defines the games of one ranker on one dataset."""
         shared = {key: self.config[key] for key in _GAME_KEYS}
         return {"dataset": self.datasets[dataset], "ranker": self.rankers[ranker], **shared}
 
-    def list_settings(self, row: Row) -> dict[str, Any]:
+    def list_settings(self, row: Row) -> Config:
         lists = {"size": row.size, "queries": row.queries, "shards": row.shards}
         return {**self.game_settings(row.dataset, row.ranker), **lists}
 
-    def row_settings(self, row: Row) -> dict[str, Any]:
+    def row_settings(self, row: Row) -> Config:
         return {**self.list_settings(row), "budget": row.budget, "repeats": row.repeats}
 
-    def explain_settings(self, row: Row, explainer: str) -> dict[str, Any]:
+    def explain_settings(self, row: Row, explainer: str) -> Config:
         return {
             **self.row_settings(row),
             "explainer": self.explainers[explainer],
@@ -226,7 +225,7 @@ class Plan:
             "by_document": any(metric.needs_by_document for metric in row.needs),
         }
 
-    def evaluate_settings(self, dataset: str, ranker: str, explainer: str, rows: list[Row]) -> dict[str, Any]:
+    def evaluate_settings(self, dataset: str, ranker: str, explainer: str, rows: list[Row]) -> Config:
         stated = [{**asdict(row), "metrics": self.metrics_of(row, explainer)} for row in rows]
         return {**self.game_settings(dataset, ranker), "explainer": explainer, "rows": stated}
 

@@ -2,12 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from rankshap.errors import InputError
-from rankshap.storage import read_yaml
+from rankshap.storage import JsonObject, read_yaml
 from rankshap.views.tables import read_table
 
 MAIN_SCORES = "per_query.csv"
@@ -25,7 +24,7 @@ class PublishedRun:
         if not (self.folder / "provenance.json").exists() or not self.scores_path(MAIN_SCORES).exists():
             raise InputError(f"{folder} is no published run: `rankshap publish NAME` makes one in results/published")
         refuse_superseded(self.folder)
-        self.config: dict[str, Any] = read_yaml(self.folder / "config.yaml")
+        self.config: JsonObject = read_yaml(self.folder / "config.yaml")
 
     def scores_path(self, table: str) -> Path:
         return self.folder / "tables" / f"{table}.gz"

@@ -11,7 +11,7 @@ from rankshap.changes import try_on
 from rankshap.cli import options
 from rankshap.cli.diagnose import add_run_arguments, confirm_if_paid, opened_run
 from rankshap.diagnosis.comparison import LISTED_QUERIES, ROUNDING
-from rankshap.diagnosis.trying import Trial
+from rankshap.diagnosis.trying import TriedEdit
 from rankshap.edits.edit import Edit, Where
 from rankshap.errors import InputError
 from rankshap.evaluation.judged import Metric
@@ -92,7 +92,7 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"Wrote {arguments.output}")
 
 
-def _show(trial: Trial) -> None:
+def _show(trial: TriedEdit) -> None:
     print(*map(printable, repr(trial).splitlines()), sep="\n")
     changed = trial.by_query[trial.by_query["change"].abs() > ROUNDING].sort_values("change", kind="stable")
     table = changed[["query", "before", "after", "change"]].round(4).reset_index()

@@ -12,7 +12,7 @@ from rankshap.diagnosis.remedies import Editing, Remedy
 from rankshap.diagnosis.result import Finding
 from rankshap.diagnosis.split_run import Report, SplitRun, counted
 from rankshap.diagnosis.suspects.suspect import Suspect
-from rankshap.diagnosis.trying import Outcome, Trial
+from rankshap.diagnosis.trying import Outcome, TriedEdit
 from rankshap.evaluation.judged import Change, paired_change
 from rankshap.evaluation.significance import Interval
 from rankshap.storage import digest
@@ -123,7 +123,7 @@ def _add_harm(
         finding.mended = mended_pairs(split, outcomes)
 
 
-def _among_judged(split: SplitRun, trial: Trial) -> float:
+def _among_judged(split: SplitRun, trial: TriedEdit) -> float:
     """An edit can gain merely by sinking documents that nobody judged. This gain cannot come from that."""
 
     def mean(scores: Mapping[str, np.ndarray]) -> float:

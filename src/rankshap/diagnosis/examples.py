@@ -10,7 +10,7 @@ from rankshap.diagnosis.losses import costliest_pairs
 from rankshap.diagnosis.remedies import Editing, Remedy
 from rankshap.diagnosis.result import Example, RankedQuery
 from rankshap.diagnosis.split_run import SplitRun
-from rankshap.diagnosis.trying import Outcome, Trial
+from rankshap.diagnosis.trying import Outcome, TriedEdit
 from rankshap.evaluation.judged import best_first
 
 _EXAMPLES = 5
@@ -23,7 +23,7 @@ def examples_of(
     remedy: Remedy,
     outcomes: Mapping[str, Outcome],
     strength: Mapping[str, float],
-    trial: Trial | None = None,
+    trial: TriedEdit | None = None,
 ) -> list[Example]:
     """From each of the queries with the greatest `strength`, the document whose place changed most in worth."""
     examples = []

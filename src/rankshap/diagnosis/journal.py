@@ -5,13 +5,14 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from rankshap import __version__
 from rankshap.errors import InputError
 from rankshap.storage import digest
 
 FILE_NAME = ".steps.sqlite"
+Value = TypeVar("Value")
 
 
 class Journal:
@@ -32,7 +33,7 @@ class Journal:
             row = [digest(__version__, key), json.dumps(value)]
             self._database.execute("INSERT OR REPLACE INTO steps VALUES (?, ?)", row)
 
-    def cached(self, key: object, compute: Callable[[], Any]) -> Any:
+    def cached(self, key: object, compute: Callable[[], Value]) -> Value:
         """`compute` gives what JSON can hold, and is called only if the key is new."""
         if (value := self.get(key)) is None:
             value = compute()

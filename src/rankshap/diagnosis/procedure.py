@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, replace
 from math import ceil, inf
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 
@@ -22,7 +22,8 @@ from rankshap.diagnosis.split_run import Report, SplitRun, counted, hold_out
 from rankshap.diagnosis.suspects import find_suspects
 from rankshap.errors import InputError
 from rankshap.evaluation.judged import Metric
-from rankshap.storage import digest
+from rankshap.limits import check_whole_number
+from rankshap.storage import JsonObject, digest
 
 _HIGH_GRADE = 4
 _PAIRS_OF_A_QUERY = 2
@@ -45,10 +46,9 @@ class Plan:
         good, poor = values_of([["good"], ["poor"]], {"good": _HIGH_GRADE, "poor": 0}, self.metric)
         if good <= poor:
             raise InputError(f"{self.metric.name} does not reward relevant documents, so it has no loss to diagnose")
-        if not (isinstance(self.seed, Integral) and self.seed >= 0):
-            raise InputError(f"the seed must be a whole number of at least 0, not {self.seed!r}")
-        if self.worst is not None and not (isinstance(self.worst, Integral) and self.worst >= 0):
-            raise InputError(f"worst must be a whole number of queries, not {self.worst!r}")
+        check_whole_number("the seed", self.seed, least=0)
+        if self.worst is not None:
+            check_whole_number("worst", self.worst, least=0)
         if not (isinstance(self.effort, Real) and 0 < float(self.effort) < inf):
             raise InputError(f"the effort must be a number above 0, not {self.effort!r}")
 
@@ -115,7 +115,7 @@ def _explain_pairs(split: SplitRun, diagnosis: Diagnosis, plan: Plan, report: Re
 def _explained(split: SplitRun, query_id: str, pair: CostlyPair, method: PairMethod) -> ExplainedPair:
     ranked = split.run.lists[query_id]
 
-    def compute() -> dict[str, object]:
+    def compute() -> JsonObject:
         explained, calls = explain_pair(ranked, pair, split.seed, method)
         split.calls += calls
         return stored_pair(explained)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import nan
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from rankshap.diagnosis.comparison_records import RunRecord
 from rankshap.evaluation.judged import best_first
 from rankshap.evaluation.significance import Interval
 from rankshap.features.documents import Document
+from rankshap.storage import JsonObject
 
 NO_INTERVAL = Interval(nan, nan, nan)
 FINDING_COLUMNS = (
@@ -156,6 +157,7 @@ class Diagnosis:
         findings: the confirmed ones, the most harmful first, and then those that the ranker only leans on.
         unconfirmed: what was suspected and tried, but failed both tests.
         provenance: the ranker, the dataset, the settings and the cost.
+        notes: what a reader should know about this diagnosis, such as that few queries were held out.
         record: what `rankshap.compare` reads.
     """
 
@@ -163,7 +165,7 @@ class Diagnosis:
     queries: dict[str, RankedQuery]
     findings: list[Finding] = field(default_factory=list)
     unconfirmed: list[Finding] = field(default_factory=list)
-    provenance: dict[str, Any] = field(default_factory=dict)
+    provenance: JsonObject = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     record: RunRecord | None = None
 
@@ -185,18 +187,28 @@ class Diagnosis:
         return Loss(*np.mean(losses, axis=0).tolist()) if losses else None
 
     def queries_table(self) -> pd.DataFrame:
-        """One row for each query, the largest loss first, with its costliest pair."""
+        """The table of `queries.csv`.
+
+        Returns:
+            One row for each query, the largest loss first, with its costliest pair.
+        """
         unjudged = [query for query in self.queries.values() if query.loss is None]
         return _table([_query_row(query, self.metric) for query in [*self.judged, *unjudged]])
 
     def findings_table(self) -> pd.DataFrame:
-        """One row for each confirmed finding, the most harmful first."""
+        """The table of `findings.csv`.
+
+        Returns:
+            One row for each confirmed finding, the most harmful first.
+        """
         return _table(list(map(_finding_row, self.findings)), list(FINDING_COLUMNS))
 
     def triples(self) -> list[Triple]:
         """Training examples from the misranked pairs that were explained, or that a confirmed edit puts right.
 
-        Both documents are judged, so a document that nobody has looked at is never a negative.
+        Returns:
+            Triples of a query, a better and a worse document. Both are judged, so a document that nobody has looked
+            at is never a negative.
         """
         explained = [(query.query_id, pair.upper, pair.lower) for query in self.judged for pair in query.pairs]
         triples = []

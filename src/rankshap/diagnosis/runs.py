@@ -4,9 +4,8 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from numbers import Integral
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import pandas as pd
 from ir_measures.util import QrelsConverter
@@ -19,6 +18,7 @@ from rankshap.edits.ranked_list import RankedList
 from rankshap.errors import InputError
 from rankshap.features.documents import Document
 from rankshap.features.given import Documents, read_documents
+from rankshap.limits import check_whole_number
 from rankshap.rankers import make_ranker
 from rankshap.rankers.base import Ranker
 from rankshap.rankers.lexical.index import Index, MemoryIndex
@@ -29,8 +29,12 @@ DEFAULT_DEPTH = 100
 _MOST_IDS_NAMED = 20
 _PYTERRIER_COLUMNS = {"qid": "query_id", "docno": "doc_id", "label": "relevance"}
 
-Dataset: TypeAlias = PathLike | Source | Collection | Mapping[Any, tuple[str, Documents]]
-Judgments: TypeAlias = PathLike | Mapping[Any, Mapping[Any, float]] | pd.DataFrame | Iterable[tuple[object, ...]]
+Lists: TypeAlias = Mapping[str, tuple[str, Documents]] | Mapping[int, tuple[str, Documents]]
+Grades: TypeAlias = Mapping[str, float] | Mapping[int, float]
+Dataset: TypeAlias = PathLike | Source | Collection | Lists
+Judgments: TypeAlias = (
+    PathLike | Mapping[str, Grades] | Mapping[int, Grades] | pd.DataFrame | Iterable[tuple[object, ...]]
+)
 
 
 @dataclass(frozen=True)
@@ -52,8 +56,8 @@ def open_run(
     query_ids: Iterable[object] = (),
 ) -> JudgedRun:
     """The arguments are those of `rankshap.diagnose`."""
-    if depth is not None and not (isinstance(depth, Integral) and depth >= 1):
-        raise InputError(f"the depth must be a whole number of at least 1, not {depth!r}")
+    if depth is not None:
+        check_whole_number("the depth", depth)
     wanted = [str(query_id) for query_id in ([query_ids] if isinstance(query_ids, str | int) else query_ids)]
     given = None if judgments is None else _read_judgments(judgments)
     if isinstance(dataset, Mapping):
@@ -97,9 +101,7 @@ def _collection(dataset: PathLike | Source | Collection) -> Collection:
     return Collection(open_source({"name": dataset} if dataset in NAMED else {"ir_datasets": dataset}))
 
 
-def _given_lists(
-    dataset: Mapping[Any, tuple[str, Documents]], wanted: list[str], depth: int | None
-) -> dict[str, tuple[str, list[Document]]]:
+def _given_lists(dataset: Lists, wanted: list[str], depth: int | None) -> dict[str, tuple[str, list[Document]]]:
     by_id = {str(query_id): listed for query_id, listed in dataset.items()}
     found = {}
     for query_id in wanted or by_id:

@@ -2,7 +2,6 @@
 
 from math import nan
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from rankshap.diagnosis.result import Diagnosis, Example, ExplainedPair, Finding
 from rankshap.errors import InputError
 from rankshap.evaluation.significance import Interval
 from rankshap.results.saved import stored_document, stored_fields
-from rankshap.storage import PathLike, read_stored, strict_json, write_text
+from rankshap.storage import JsonObject, PathLike, read_stored, strict_json, write_text
 
 FORMAT = "rankshap-diagnosis"
 VERSION = 1
@@ -48,6 +47,9 @@ def load_diagnosis(folder: PathLike) -> Diagnosis:
 
     Args:
         folder: the folder, or the `diagnosis.json` in it.
+
+    Returns:
+        The diagnosis, as `diagnose` returned it.
     """
     path = Path(folder, FILE_NAME) if Path(folder).is_dir() else Path(folder)
     content = read_stored(path, FORMAT, VERSION)
@@ -73,7 +75,7 @@ def _stored_finding(finding: Finding) -> dict[str, object]:
     return {**vars(finding), "examples": [example._asdict() for example in finding.examples]}
 
 
-def _finding(stored: dict[str, Any]) -> Finding:
+def _finding(stored: JsonObject) -> Finding:
     numbers = {name: _number(stored[name]) for name in _NUMBERS_OF_A_FINDING}
     intervals = {name: Interval(*map(_number, stored[name])) for name in ("effect", "moved")}
     examples = [Example(**each | {"metric_change": _number(each["metric_change"])}) for each in stored["examples"]]
@@ -87,7 +89,7 @@ def stored_pair(pair: ExplainedPair) -> dict[str, object]:
     return {"upper": pair.upper, "lower": pair.lower, "cost": pair.cost, **rows}
 
 
-def read_pair(stored: dict[str, Any]) -> ExplainedPair:
+def read_pair(stored: JsonObject) -> ExplainedPair:
     def table(rows: list[list[object]]) -> pd.DataFrame:
         frame = pd.DataFrame(rows, columns=["term", *_PAIR_COLUMNS], dtype=object)
         return frame.set_index("term").astype(_PAIR_COLUMNS)
@@ -112,7 +114,7 @@ def _stored_query(query: RankedQuery) -> dict[str, object]:
     }
 
 
-def _query(stored: dict[str, Any]) -> RankedQuery:
+def _query(stored: JsonObject) -> RankedQuery:
     documents = [stored_document(each, position) for position, each in enumerate(stored["documents"])]
     doc_ids = pd.Index([document.id for document in documents], name="doc_id")
     return RankedQuery(

@@ -14,7 +14,7 @@ from rankshap.diagnosis.losses import FIRST_PAGE
 from rankshap.diagnosis.remedies import Remedy
 from rankshap.diagnosis.result import RankedQuery
 from rankshap.diagnosis.runs import JudgedRun
-from rankshap.diagnosis.trying import Outcome, Trial, trial_of
+from rankshap.diagnosis.trying import Outcome, TriedEdit, trial_of
 from rankshap.edits.ranked_list import RankedList
 from rankshap.evaluation.judged import Metric
 from rankshap.features.analyzers import words
@@ -104,11 +104,11 @@ class SplitRun:
     def outcome(self, remedy: Remedy, query_id: str, ranked: RankedList, purpose: str = "") -> Outcome:
         """`purpose` tells apart remedies of one name."""
 
-        def compute() -> list[object]:
+        def compute() -> tuple[list[float], list[int], bool]:
             counted_before = ranked.calls
             found = remedy.outcome(ranked)
             self.calls += found.calls - (ranked.calls - counted_before)
-            return [found.scores.tolist(), np.flatnonzero(found.edited).tolist(), found.touched]
+            return found.scores.tolist(), np.flatnonzero(found.edited).tolist(), found.touched
 
         progress.check_cancelled()
         count = len(ranked.documents)
@@ -118,7 +118,7 @@ class SplitRun:
     def outcomes(self, remedy: Remedy, lists: Mapping[str, RankedList]) -> dict[str, Outcome]:
         return {query_id: self.outcome(remedy, query_id, ranked) for query_id, ranked in lists.items()}
 
-    def summed(self, remedy: Remedy, lists: Mapping[str, RankedList], outcomes: Mapping[str, Outcome]) -> Trial:
+    def summed(self, remedy: Remedy, lists: Mapping[str, RankedList], outcomes: Mapping[str, Outcome]) -> TriedEdit:
         return trial_of(remedy.name, lists, outcomes, self.run.qrels, self.metric)
 
     def all_calls(self) -> int:

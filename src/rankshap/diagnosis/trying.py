@@ -16,7 +16,7 @@ from rankshap.rankers.base import Ranker
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Trial:
+class TriedEdit:
     """What an edit does to a run.
 
     Attributes:
@@ -58,7 +58,7 @@ class Outcome(NamedTuple):
 
 def try_on_run(
     edit: Edit | Ranker, lists: Mapping[str, RankedList], qrels: ByQuery | None = None, metric: Metric | None = None
-) -> Trial:
+) -> TriedEdit:
     """Rank each query's candidates again after the edit, or with this other ranker. No query gets new candidates."""
     outcomes = {query_id: tried(edit, ranked) for query_id, ranked in lists.items()}
     return trial_of(edit.name, lists, outcomes, qrels, metric)
@@ -85,7 +85,7 @@ def trial_of(
     outcomes: Mapping[str, Outcome],
     qrels: ByQuery | None = None,
     metric: Metric | None = None,
-) -> Trial:
+) -> TriedEdit:
     """Sum up the outcomes of some of the lists' queries."""
     metric = metric or Metric()
 
@@ -107,7 +107,7 @@ def trial_of(
     }
     table = pd.DataFrame(columns, pd.Index(list(outcomes), name="query_id", dtype=object))
     change = paired_change(before, after) if len(before) else None
-    return Trial(name, metric.name, change, table, scores, sum(outcome.calls for outcome in outcomes.values()))
+    return TriedEdit(name, metric.name, change, table, scores, sum(outcome.calls for outcome in outcomes.values()))
 
 
 def _places_risen(before: np.ndarray, outcome: Outcome) -> float:

@@ -53,6 +53,9 @@ def fidelity(reconstructed_scores: ArrayLike, ranker_scores: ArrayLike) -> float
     Args:
         reconstructed_scores: each document's score by an explanation.
         ranker_scores: the same documents' scores by the ranker.
+
+    Returns:
+        A number from -1 to 1, which is 1 if both lists give the same order without ties.
     """
     return float(tau(*_paired(reconstructed_scores, ranker_scores))[0])
 
@@ -65,6 +68,9 @@ def weighted_fidelity(reconstructed_scores: ArrayLike, ranker_scores: ArrayLike)
     Args:
         reconstructed_scores: each document's score by an explanation.
         ranker_scores: the same documents' scores by the ranker.
+
+    Returns:
+        A number from -1 to 1, which is 1 if both lists give the same order without ties.
     """
     ranks = mid_ranks(np.stack(_paired(reconstructed_scores, ranker_scores)))
     documents = ranks.shape[1]

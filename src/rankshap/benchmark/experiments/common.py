@@ -1,8 +1,8 @@
 """Pieces that several experiments use."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -59,7 +59,7 @@ def agreement_summary(by_query: ArrayLike) -> dict[str, float]:
     return columns | summary
 
 
-def place(job: Job) -> Mapping[str, Any]:
+def place(job: Job) -> dict[str, object]:
     return {"dataset": job["dataset"]["name"], "ranker": job["ranker"]["name"], "size": job["size"]}
 
 

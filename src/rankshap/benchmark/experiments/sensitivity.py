@@ -1,10 +1,10 @@
 """Fidelity under each choice that the paper leaves open. The defaults never move toward its figures."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ from rankshap.games.build import text_game
 from rankshap.games.game import Game
 from rankshap.measures.grem import GREM, scaled
 from rankshap.measures.orders import document_discounts
+from rankshap.storage import JsonObject
 
 Choice = tuple[str, str]  # what is changed, and to what
 DEFAULT = ("default", "as specified")
@@ -56,8 +57,8 @@ class _Variant(NamedTuple):
 
     choice: Choice
     touched: tuple[str, ...]
-    in_game: Mapping[str, Any] = {}
-    in_settings: Mapping[str, Any] = {}
+    in_game: JsonObject = {}
+    in_settings: JsonObject = {}
     method: Method | None = None
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from rankshap.benchmark.published_run import MAIN_SCORES, OTHER_SCORES
 from rankshap.errors import InputError
 from rankshap.results.attribution_files import read_attributions, read_explained, write_compact
+from rankshap.storage import atomic_folder
 from rankshap.views.tables import CELL, read_table
 
 _KEPT = ("tables", "figures", "config.yaml", "provenance.json", "report.html")
@@ -17,9 +18,11 @@ def publish(run: Path, target: Path, largest_size: int) -> None:
     """Copies no passage text: lists are ids, attributions are bare numbers, and study pages stay behind."""
     if not all((run / "tables" / name).exists() for name in (MAIN_SCORES, OTHER_SCORES)):
         raise InputError(f"{run} holds no finished run")
-    scratch = target.with_name(f".partial-{target.name}")
-    shutil.rmtree(scratch, ignore_errors=True)
-    scratch.mkdir(parents=True)
+    with atomic_folder(target) as scratch:
+        _copy(run, scratch, largest_size)
+
+
+def _copy(run: Path, scratch: Path, largest_size: int) -> None:
     for source in (run / name for name in _KEPT if (run / name).exists()):
         if source.is_dir():
             shutil.copytree(source, scratch / source.name, ignore=_NOT_COPIED)
@@ -36,8 +39,6 @@ def publish(run: Path, target: Path, largest_size: int) -> None:
         shards = _shards(run / folder, cell.explainer)
         if explained := {key: each for path in shards for key, each in read_explained(path).items()}:
             write_compact(scratch / folder / f"{cell.explainer}.parquet", explained)
-    shutil.rmtree(target, ignore_errors=True)
-    scratch.replace(target)
 
 
 def _shards(folder: Path, explainer: str) -> list[Path]:

@@ -2,10 +2,9 @@
 
 import json
 import platform
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from importlib.metadata import PackageNotFoundError, version
 from io import StringIO
-from typing import Any
 
 import pandas as pd
 import yaml
@@ -20,7 +19,7 @@ from rankshap.benchmark.publishing.seeds import spreads
 from rankshap.errors import InputError
 from rankshap.explainers import is_control
 from rankshap.results.attribution_files import read_attributions
-from rankshap.storage import read_yaml, write_text
+from rankshap.storage import JsonObject, read_yaml, write_text
 from rankshap.views import tables
 from rankshap.views.escaping import spreadsheet_csv
 from rankshap.views.typeset import as_latex, as_markdown
@@ -88,7 +87,7 @@ def _with_published(own: pd.DataFrame, job: Job, name: str) -> pd.DataFrame:
     return joined[list(both)].astype(dict.fromkeys(("size", "budget"), int))
 
 
-def _provenance(rankers: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+def _provenance(rankers: Iterable[JsonObject]) -> JsonObject:
     return {
         "rankshap": __version__,
         "python": platform.python_version(),

@@ -38,9 +38,8 @@ def echoes(split: SplitRun) -> Iterator[Suspect]:
             if len(held & asked) >= _ECHOED_SHARE * max(len(asked), len(held))
         ]
         text = without_extents(text, echoing)
-        return (
-            without_phrases(text, [split.terms(query)]) if len(split.terms(query)) >= _SHORTEST_QUOTED_QUERY else text
-        )
+        phrase = split.terms(query)
+        return without_phrases(text, [phrase]) if len(phrase) >= _SHORTEST_QUOTED_QUERY else text
 
     edit = _of_fields("cut the sentences that only repeat the query", without_echoes)
     yield in_documents("echo", "sentences that repeat the query", edit)
