@@ -48,7 +48,7 @@ def test_exact_equals_brute_force(seed):
     assert tau == pytest.approx(brute_force(query, documents, tangled, kendall), abs=1e-12)
 
 
-def test_by_document_and_duels_equal_brute_force():
+def test_by_document_and_pairwise_values_equal_brute_force():
     query, documents = random_instance(1, words=6)
     explanation = explain(query, documents)
     discount = brute_force(query, documents, tangled, lambda scores, _: ndcg(scores, [0, 0, 1, 0]))
