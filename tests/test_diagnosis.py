@@ -349,6 +349,19 @@ def test_an_interrupted_run_resumes_and_a_changed_ranker_does_not(spam, tmp_path
     assert not (tmp_path / "triples.jsonl").exists()
 
 
+def test_a_ranker_that_changed_under_the_same_name_gets_no_step_of_the_old_one(spam, tmp_path):
+    _, _, lists, qrels = spam
+
+    def likes_spam_less(query, text):
+        return 1.5 * ("cheap" in text)
+
+    rankshap.diagnose(lists, Scoring(likes_spam), qrels, out_dir=tmp_path, worst=0)
+    again = rankshap.diagnose(lists, Scoring(likes_spam_less), qrels, out_dir=tmp_path, worst=0)
+    afresh = rankshap.diagnose(lists, Scoring(likes_spam_less), qrels, worst=0)
+    pd.testing.assert_frame_equal(again.findings_table(), afresh.findings_table())
+    pd.testing.assert_frame_equal(again.queries_table(), afresh.queries_table())
+
+
 def test_a_folder_in_use_or_with_the_users_files_is_refused(tmp_path):
     with journal_in(tmp_path / "busy"), pytest.raises(InputError, match="another run"):
         rankshap.diagnose("embedded", "bm25", out_dir=tmp_path / "busy")

@@ -47,11 +47,20 @@ def test_save_then_load_is_the_identity(tmp_path_factory, query, documents, meth
     assert_same(saved, rankshap.load(path))
 
 
+def test_an_estimates_errors_are_saved(tmp_path):
+    saved = rankshap.explain(*rankshap.example(), "bm25", budget=500)
+    saved.save(tmp_path / "e.json")
+    assert saved.standard_errors.max() > 0
+    assert_same(saved, rankshap.load(tmp_path / "e.json"))
+
+
 def test_files_of_format_version_1_open_whole():
     saved = rankshap.load(SAMPLES / "explanation-v1.json")
     assert saved.documents == DOCUMENTS and saved.order == ["a", "b", "c"]
     assert saved.why_above("a", "b")["attribution"]["good"] == 1 and "good" in saved.to_html()
     assert saved.attributions.sum() == pytest.approx(1 - saved.provenance["base_value"])
+    stored = json.loads((SAMPLES / "explanation-v1.json").read_text())
+    assert saved.by_document.T.to_numpy().tolist() == [document["lifts"] for document in stored["documents"]]
     table = read_attributions(SAMPLES / "attributions-v1.parquet")
     assert table.attrs["settings"]["explainer"]["name"] == "rankshap" and table["attribution"].abs().sum() > 0
 
@@ -111,6 +120,12 @@ def test_users_text_stays_text(tmp_path):
     assert "'=1+1" in set(pd.read_csv(tmp_path / "terms.csv")["term"]) and "\x1b" not in repr(found)
     found.plot().figure.savefig(io.BytesIO())
     assert escaping.latex("50% & $x_1$") == r"50\% \& \$x\_1\$"
+
+
+def test_a_query_can_neither_steer_the_terminal_nor_close_the_pages_title():
+    found = rankshap.explain("cat \x1b[2J </title><script>", DOCUMENTS, RANKER, analyzer=split)
+    assert "\x1b" not in repr(found)
+    assert "</title><script>" not in found.to_html()
 
 
 def test_a_failed_write_keeps_the_old_file(explanation, tmp_path, monkeypatch):
