@@ -18,16 +18,15 @@ rankers:
   - {name: bm25, type: bm25, datasets: [dl19], sizes: [20]}
   - {name: bm25, type: bm25, datasets: [dl19], sizes: [100], queries: 20}
   - {name: bm25, type: bm25, datasets: [time], sizes: [10], queries: 40}
-  - &tinybert
-    name: tinybert
+  - name: tinybert
     type: cross-encoder
     model: cross-encoder/ms-marco-TinyBERT-L2-v2
     precision: float32
-    datasets: [dl20]
+    datasets: [dl19]
     sizes: [10]
     budget: 250
-  - {<<: *tinybert, datasets: [dl19], metrics: *with_stability, other_budgets: [50]}
-  - {<<: *tinybert, datasets: [time], queries: 12}
+    other_budgets: [50]
+    metrics: *with_stability
   # One budget at all three sizes, since the claims about list size compare them.
   - &minilm
     name: minilm
@@ -36,10 +35,10 @@ rankers:
     precision: float32
     datasets: [dl19]
     sizes: [20]
-    queries: 6
+    queries: 2
     budget: 100
-  - {<<: *minilm, sizes: [10], queries: 16}
-  - {<<: *minilm, sizes: [100], queries: 2}
+  - {<<: *minilm, sizes: [10], queries: 14}
+  - {<<: *minilm, sizes: [100], queries: 1}
   - name: dense
     label: Dense MiniLM
     type: bi-encoder
