@@ -106,13 +106,14 @@ def test_a_changed_config_reruns_only_what_depends_on_it(finished, change, jobs)
     "file, old, new, first",
     [
         (f"{DATA}/docs.jsonl", b"\n", b"\n\n", "retrieve"),
-        ("src/rankshap/explainers/shapley.py", b"1e-13", b"1e-14", "explain"),
+        ("src/rankshap/explainers/rounding.py", b"1e-13", b"1e-14", "explain"),
     ],
 )
 def test_changed_data_or_code_leaves_no_stale_table(finished, file, old, new, first):
     folder, planned = finished
     path = folder / file
     content, status = path.read_bytes(), path.stat()
+    assert old in content
     path.write_bytes(content.replace(old, new))
     jobs = planned("-n")
     path.write_bytes(content)
