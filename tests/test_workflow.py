@@ -124,6 +124,8 @@ def test_changed_data_or_code_leaves_no_stale_table(finished, file, old, new, fi
 
 def test_a_published_run_holds_no_text(finished):
     published = finished[0] / "results" / "published" / "t"
+    assert (finished[0] / "results/t/figures/attributions.png").exists()
+    assert not list(published.glob("figures/attributions.*"))
     (path,) = published.rglob("*.parquet")
     table = pd.read_parquet(path)
     assert path.relative_to(published).as_posix() == "attributions/dl19/bm25/top4/rankshap.parquet"

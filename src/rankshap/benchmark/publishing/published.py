@@ -5,21 +5,27 @@ import shutil
 from pathlib import Path
 
 from rankshap.benchmark.published_run import MAIN_SCORES, OTHER_SCORES
+from rankshap.benchmark.report.outline import Report
+from rankshap.benchmark.report.results import Results
+from rankshap.benchmark.report.writing import PAGE, as_page
 from rankshap.errors import InputError
 from rankshap.results.attribution_files import read_attributions, read_explained, write_compact
-from rankshap.storage import atomic_folder
+from rankshap.storage import atomic_folder, write_text
 from rankshap.views.tables import CELL, read_table
 
-_KEPT = ("tables", "figures", "config.yaml", "provenance.json", "report.html")
-_NOT_COPIED = shutil.ignore_patterns(".*", MAIN_SCORES, OTHER_SCORES)
+_KEPT = ("tables", "figures", "config.yaml", "provenance.json")
+_FIGURE_OF_A_QUERY = "attributions.*"  # it shows the query and words of its documents
+_NOT_COPIED = shutil.ignore_patterns(".*", _FIGURE_OF_A_QUERY, MAIN_SCORES, OTHER_SCORES)
 
 
 def publish(run: Path, target: Path, largest_size: int) -> None:
-    """Copies no passage text: lists are ids, attributions are bare numbers, and study pages stay behind."""
+    """Copies no text of a collection: lists are ids, attributions are bare numbers, and study pages stay behind."""
     if not all((run / "tables" / name).exists() for name in (MAIN_SCORES, OTHER_SCORES)):
         raise InputError(f"{run} holds no finished run")
     with atomic_folder(target) as scratch:
         _copy(run, scratch, largest_size)
+        if (run / PAGE).exists():  # written anew, since the run's own page holds every figure
+            write_text(scratch / PAGE, as_page(Report(Results(scratch))))
 
 
 def _copy(run: Path, scratch: Path, largest_size: int) -> None:
