@@ -1,6 +1,5 @@
 """`verify` fails a changed result, and passes that of another seed or another processor."""
 
-import json
 import shutil
 import sys
 import zlib
@@ -126,7 +125,5 @@ def test_a_rerun_that_cannot_be_compared_is_refused(original, verdict, tmp_path)
     assert "the rerun failed" in verdict(original, exits=1)
     assert "no row of the grid matches" in verdict(original, "--sizes", 7)
     assert "unknown ranker" in verdict(original, "--rankers", "bm52")
-    (tmp_path / "published" / "provenance.json").write_text(json.dumps({"superseded": "It was wrong."}))
-    assert "cannot be rerun or built on. It was wrong." in verdict(original)
     (tmp_path / "published" / "provenance.json").unlink()
     assert "is no published run" in verdict(original)

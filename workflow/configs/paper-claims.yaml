@@ -27,30 +27,10 @@ rankers:
     budget: 250
     other_budgets: [50]
     metrics: *with_stability
-  # One budget at all three sizes, since the claims about list size compare them.
-  - &minilm
-    name: minilm
-    type: cross-encoder
-    model: cross-encoder/ms-marco-MiniLM-L6-v2
-    precision: float32
-    datasets: [dl19]
-    sizes: [20]
-    queries: 2
-    budget: 100
-  - {<<: *minilm, sizes: [10], queries: 14}
-  - {<<: *minilm, sizes: [100], queries: 1}
-  - name: dense
-    label: Dense MiniLM
-    type: bi-encoder
-    model: &dense_model sentence-transformers/all-MiniLM-L6-v2
-    datasets: [dl19]
-    sizes: [10]
-    queries: 14
-    budget: 100
   - name: hybrid
     label: BM25 + dense MiniLM
     type: stack
-    signals: {bm25: bm25, dense: {type: bi-encoder, model: *dense_model}}
+    signals: {bm25: bm25, dense: {type: bi-encoder, model: sentence-transformers/all-MiniLM-L6-v2}}
     combine: rrf
     datasets: [dl19]
     sizes: [10]
@@ -90,4 +70,4 @@ experiments:
   - {name: known-answers, ranker: tinybert, dataset: dl19, size: 10, queries: 12}
   - {name: sensitivity, ranker: bm25, dataset: dl19, size: 10}
   - {name: claims}
-stand_ins: {msmarco: [dl19, dl20], robust04: time, bert: minilm}
+stand_ins: {msmarco: [dl19, dl20], robust04: time, bert: tinybert}

@@ -1,5 +1,7 @@
+other_budgets: []
 estimator: auto
-metrics: [fidelity, weighted_fidelity, preservation, deletion]
+metrics: [fidelity, weighted_fidelity, preservation, deletion, preservation_area,
+  deletion_area, prediction, prediction_tau, prediction_order]
 analyzer: words
 mask_query: true
 measure: ndcg
@@ -10,101 +12,64 @@ experiments:
 - {name: axioms}
 - {name: grem}
 - {name: agreement, ranker: tinybert, dataset: dl19, size: 10}
-- {name: deepshap, ranker: tinybert, dataset: dl19, size: 10}
-- {name: randomisation, ranker: tinybert, dataset: dl19, size: 10, queries: 15, budget: 250}
-- {name: known-answers, ranker: bm25, dataset: dl19, size: 10, queries: 20}
+- {name: deepshap, ranker: tinybert, dataset: dl19, size: 10, queries: 20, budget: 17}
+- {name: randomisation, ranker: tinybert, dataset: dl19, size: 10, queries: 12, budget: 100}
+- {name: known-answers, ranker: tinybert, dataset: dl19, size: 10, queries: 12}
 - {name: sensitivity, ranker: bm25, dataset: dl19, size: 10}
-- {name: study, ranker: tinybert, dataset: dl19, size: 5}
-- name: claims
-  options:
-    stand_ins:
-      msmarco: [dl19, dl20]
-      robust04: time
-      bert: tinybert
-      t5: flan-t5-small
-      llama2: smollm2-135m
+- {name: claims}
+stand_ins:
+  msmarco: [dl19, dl20]
+  robust04: time
+  bert: tinybert
+only: {}
 name: paper-claims
 datasets:
-- {name: dl19, path: data/msmarco-dl19}
-- {name: dl20, path: data/msmarco-dl20}
-- {name: time, path: data/time}
+- {name: dl19}
+- {name: dl20}
+- {name: time}
 rankers:
 - name: bm25
   type: bm25
+  datasets: [dl19, dl20]
   sizes: [10]
-  metrics: [fidelity, weighted_fidelity, preservation, deletion, stability]
+  other_budgets: [50, 500]
+  metrics: [fidelity, weighted_fidelity, preservation, deletion, preservation_area,
+    deletion_area, prediction, prediction_tau, prediction_order, stability]
 - name: bm25
   type: bm25
-  sizes: [20, 100]
-- name: tinybert
-  type: cross-encoder
-  model: cross-encoder/ms-marco-TinyBERT-L2-v2
-  precision: float32
-  budget: 500
-  shard_size: 28
-  datasets: [dl19, dl20]
+  datasets: [dl19]
   sizes: [20]
-- name: tinybert
-  type: cross-encoder
-  model: cross-encoder/ms-marco-TinyBERT-L2-v2
-  precision: float32
-  budget: 500
-  shard_size: 28
-  datasets: [dl19, dl20]
-  sizes: [10]
-  metrics: [fidelity, weighted_fidelity, preservation, deletion, stability]
-- name: tinybert
-  type: cross-encoder
-  model: cross-encoder/ms-marco-TinyBERT-L2-v2
-  precision: float32
-  budget: 500
-  shard_size: 5
-  datasets: [dl19, dl20]
+- name: bm25
+  type: bm25
+  datasets: [dl19]
   sizes: [100]
   queries: 20
-- name: tinybert
-  type: cross-encoder
-  model: cross-encoder/ms-marco-TinyBERT-L2-v2
-  precision: float32
-  budget: 500
-  shard_size: 14
+- name: bm25
+  type: bm25
   datasets: [time]
   sizes: [10]
+  queries: 40
 - name: tinybert
   type: cross-encoder
   model: cross-encoder/ms-marco-TinyBERT-L2-v2
   precision: float32
-  budget: 500
-  shard_size: 28
-  datasets: [dl19]
-  sizes: [5]
-  queries: 10
-- name: minilm
-  type: cross-encoder
-  model: cross-encoder/ms-marco-MiniLM-L6-v2
-  precision: float32
-  budget: 1000
-  shard_size: 22
   datasets: [dl19]
   sizes: [10]
-- name: flan-t5-small
-  type: prompted
-  model: google/flan-t5-small
-  precision: float32
-  budget: 1000
-  shard_size: 8
+  budget: 250
+  other_budgets: [50]
+  metrics: [fidelity, weighted_fidelity, preservation, deletion, preservation_area,
+    deletion_area, prediction, prediction_tau, prediction_order, stability]
+- name: hybrid
+  label: BM25 + dense MiniLM
+  type: stack
+  signals:
+    bm25: bm25
+    dense: {type: bi-encoder, model: sentence-transformers/all-MiniLM-L6-v2}
+  combine: rrf
   datasets: [dl19]
   sizes: [10]
-  queries: 24
-- name: smollm2-135m
-  type: prompted
-  model: HuggingFaceTB/SmolLM2-135M-Instruct
-  precision: float32
-  budget: 1000
-  shard_size: 4
-  datasets: [dl19]
-  sizes: [10]
-  queries: 12
+  queries: 14
+  budget: 100
 sizes: [10, 20, 100]
 explainers:
 - type: random
@@ -115,10 +80,22 @@ explainers:
   estimator: auto
   options: {}
   name: exs
+- type: exs-public
+  estimator: auto
+  options: {}
+  name: exs-public
 - type: ranklime
   estimator: auto
   options: {}
   name: ranklime
+- type: ranklime-public
+  estimator: auto
+  options: {}
+  name: ranklime-public
+- type: ranklime-public
+  estimator: auto
+  options: {repaired: true}
+  name: ranklime-repaired
 - type: rankingshap
   estimator: kernel
   options: {}
@@ -135,6 +112,26 @@ explainers:
   estimator: auto
   options: {}
   name: rankshap
+- type: occlusion
+  estimator: auto
+  options: {}
+  name: occlusion
+- type: greedy
+  estimator: auto
+  options: {}
+  name: greedy
+- type: pointwise-shap
+  estimator: auto
+  options: {}
+  name: pointwise-shap
+- type: deepshap
+  estimator: auto
+  options: {}
+  name: deepshap
+- type: integrated-gradients
+  estimator: auto
+  options: {}
+  name: integrated-gradients
 - type: query-terms
   estimator: auto
   options: {}

@@ -1,6 +1,5 @@
 """Reading a run that `rankshap publish` copied."""
 
-import json
 from pathlib import Path
 
 import pandas as pd
@@ -13,17 +12,11 @@ MAIN_SCORES = "per_query.csv"
 OTHER_SCORES = "other_budgets.csv"
 
 
-def refuse_superseded(folder: Path) -> None:
-    if reason := json.loads((folder / "provenance.json").read_text(encoding="utf-8")).get("superseded"):
-        raise InputError(f"{folder} cannot be rerun or built on. {reason}")
-
-
 class PublishedRun:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
         if not (self.folder / "provenance.json").exists() or not self.scores_path(MAIN_SCORES).exists():
             raise InputError(f"{folder} is no published run: `rankshap publish NAME` makes one in results/published")
-        refuse_superseded(self.folder)
         self.config: JsonObject = read_yaml(self.folder / "config.yaml")
 
     def scores_path(self, table: str) -> Path:

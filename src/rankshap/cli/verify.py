@@ -24,7 +24,7 @@ _MOST_SHOWN = 20
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "published", nargs="?", default="results/published/laptop", help="a published run (default %(default)s)"
+        "published", nargs="?", default="results/published/paper-claims", help="a published run (default %(default)s)"
     )
     parser.add_argument("--rankers", nargs="+")
     parser.add_argument("--datasets", nargs="+")

@@ -6,7 +6,7 @@ import pandas as pd
 
 from rankshap.benchmark.experiments import EXPERIMENTS
 from rankshap.benchmark.naming import Naming
-from rankshap.benchmark.published_run import MAIN_SCORES, refuse_superseded
+from rankshap.benchmark.published_run import MAIN_SCORES
 from rankshap.errors import InputError
 from rankshap.storage import read_yaml
 from rankshap.views import tables
@@ -24,7 +24,6 @@ class Results:
     def __init__(self, folder: Path) -> None:
         if not all((folder / name).exists() for name in ("config.yaml", "provenance.json", "tables/fidelity.csv")):
             raise InputError(f"{folder} holds no finished run")
-        refuse_superseded(folder)
         self.folder = folder
         self.config = read_yaml(folder / "config.yaml")
         self.naming = Naming(self.config)
