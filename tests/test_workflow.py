@@ -150,6 +150,8 @@ def test_the_manuals_new_explainer_and_metric_stand_beside_published_rows(finish
     shutil.copytree(finished[0] / DATA, tmp_path / DATA)
     shutil.copytree(finished[0] / "results/published/t", published := tmp_path / "results/published/paper-claims")
     shutil.copytree(ROOT / "docs" / "examples", tmp_path, dirs_exist_ok=True)
+    beside = tmp_path / "beside.yaml"
+    beside.write_text(beside.read_text().replace("sizes: [10]", "sizes: [4]"))  # the size of this small run
     done = command("benchmark", "--configfile", "beside.yaml", cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
     out = tmp_path / "results" / "next-paper"
@@ -170,6 +172,13 @@ def test_the_manuals_new_explainer_and_metric_stand_beside_published_rows(finish
         text = (out / "tables" / name).read_text()
         assert all(word in text for word in ("Leave one out", "RankSHAP", "Sparsity", "Holm", "BM25 on DL 2019"))
     assert len(pd.read_csv(out / "tables" / "budgets.csv").query("metric == 'fidelity'")) == 2 * 2
+
+
+def test_the_manuals_example_fits_the_real_published_run(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.syspath_prepend(ROOT / "docs" / "examples")
+    plan = Plan(checked_config(read_yaml(ROOT / "docs" / "examples" / "beside.yaml")))
+    assert {("dl19", "bm25", "leave-one-out"), ("dl19", "bm25", "rankshap")} <= plan.evaluations.keys()
 
 
 @pytest.mark.parametrize(
