@@ -4,11 +4,11 @@ import sys
 from math import ceil
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
 
 from rankshap import progress
 from rankshap.errors import InputError
 from rankshap.estimators.game import Estimate, Game, Moments
+from rankshap.estimators.student import student_widening
 from rankshap.rankers.scorers import PairScorer, Walker
 
 # These two bound memory, and the time between two chances to cancel.
@@ -20,7 +20,6 @@ _FEWEST_PAIRS_FOR_A_RULE = 32
 _REPLICATES = 24  # chosen, not tuned: more give steadier errors, and fewer spread the arrival times better
 _FEWEST_TRUSTED_REPLICATES = 16
 _BORROWED_PAIRS = 4  # chosen for BM25: with four pairs of walks, unwidened 95% intervals held 55% of its true values
-_UPPER_QUANTILE = 0.975  # of a 95% interval
 
 
 def pairs_per_walk(game: Game) -> int:
@@ -98,6 +97,4 @@ def walks(game: Game, pairs: int, seed: int) -> Estimate:
 def _standard_errors(moments: Moments, pairs: int) -> np.ndarray:
     """Most terms act through rare jumps that a few walks miss, so each borrows a few pairs of the average variance."""
     variance = moments.variance + _BORROWED_PAIRS / pairs * moments.variance.mean(0)
-    # So that 1.96 errors make Student's interval.
-    widening = stdtrit(moments.count - 1, _UPPER_QUANTILE) / ndtri(_UPPER_QUANTILE)
-    return widening * np.sqrt(variance / moments.count)
+    return student_widening(moments.count) * np.sqrt(variance / moments.count)

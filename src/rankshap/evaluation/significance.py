@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri, stdtrit
+
+from rankshap.estimators.student import UPPER_QUANTILE, student_widening
 
 _RESAMPLES = 10_000
-_UPPER_END = 0.975  # of a 95% interval
 _FLOAT_NOISE = 1e-12
 
 
@@ -32,11 +32,11 @@ def resampled_means(values: ArrayLike, seed: int = 0) -> np.ndarray:
 def _widening(count: int) -> float:
     """Resamples of a few values vary too little. This factor gives their interval the width of Student's."""
     bessel = np.sqrt(count / (count - 1))
-    return float(bessel * stdtrit(count - 1, _UPPER_END) / ndtri(_UPPER_END))
+    return bessel * student_widening(count)
 
 
 def percentiles(estimate: float, resampled: np.ndarray) -> Interval:
-    return Interval(float(estimate), *np.quantile(resampled, [1 - _UPPER_END, _UPPER_END]).tolist())
+    return Interval(float(estimate), *np.quantile(resampled, [1 - UPPER_QUANTILE, UPPER_QUANTILE]).tolist())
 
 
 def bootstrap(values: ArrayLike) -> Interval:
