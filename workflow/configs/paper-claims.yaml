@@ -18,19 +18,39 @@ rankers:
   - {name: bm25, type: bm25, datasets: [dl19], sizes: [20]}
   - {name: bm25, type: bm25, datasets: [dl19], sizes: [100], queries: 20}
   - {name: bm25, type: bm25, datasets: [time], sizes: [10], queries: 40}
-  - name: tinybert
+  - &tinybert
+    name: tinybert
     type: cross-encoder
     model: cross-encoder/ms-marco-TinyBERT-L2-v2
     precision: float32
-    datasets: [dl19]
+    datasets: [dl20]
     sizes: [10]
     budget: 250
-    other_budgets: [50]
-    metrics: *with_stability
+  - {<<: *tinybert, datasets: [dl19], metrics: *with_stability, other_budgets: [50]}
+  # One budget at all three sizes, since the claims about list size compare them.
+  - &minilm
+    name: minilm
+    type: cross-encoder
+    model: cross-encoder/ms-marco-MiniLM-L6-v2
+    precision: float32
+    datasets: [dl19]
+    sizes: [10]
+    queries: 14
+    budget: 100
+  - {<<: *minilm, sizes: [20], queries: 4}
+  - {<<: *minilm, sizes: [100], queries: 2}
+  - name: dense
+    label: Dense MiniLM
+    type: bi-encoder
+    model: &dense_model sentence-transformers/all-MiniLM-L6-v2
+    datasets: [dl19]
+    sizes: [10]
+    queries: 14
+    budget: 100
   - name: hybrid
     label: BM25 + dense MiniLM
     type: stack
-    signals: {bm25: bm25, dense: {type: bi-encoder, model: sentence-transformers/all-MiniLM-L6-v2}}
+    signals: {bm25: bm25, dense: {type: bi-encoder, model: *dense_model}}
     combine: rrf
     datasets: [dl19]
     sizes: [10]
