@@ -18,13 +18,12 @@ from rankshap.features.given import read_documents
 from rankshap.games.build import text_game
 from rankshap.games.game import Game
 from rankshap.rankers import make_ranker
+from rankshap.rankers.agreement import reproduces
 from rankshap.rankers.lexical.bm25 import BM25, MemoryIndex
 from rankshap.rankers.pairs import PairRanker
 
 _BUDGET = 200
 _DOCUMENTS_READ = 1000  # of a dataset
-_RELATIVE_TOLERANCE = 1e-5
-_TOLERATED_SHARE_OF_SPREAD = 1e-3
 
 
 class ConformanceError(RankshapError, AssertionError):
@@ -56,7 +55,7 @@ def check_ranker(ranker: object) -> None:
     scores = built.rank(query, listed)
 
     def agrees(others: np.ndarray) -> bool:
-        return np.allclose(others, scores, rtol=_RELATIVE_TOLERANCE, atol=_TOLERATED_SHARE_OF_SPREAD * np.ptp(scores))
+        return reproduces(others, scores)
 
     _expect(np.ptp(scores), "the ranker gives every pair the same score")
     _expect(agrees(built.rank(query, listed)), "the same pairs got other scores the second time: is dropout on?")

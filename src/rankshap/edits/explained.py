@@ -15,6 +15,7 @@ from rankshap.features.text import spans_between
 from rankshap.games.build import Rules, best_of, list_game, whole_list
 from rankshap.games.game import Game
 from rankshap.rankers import make_ranker
+from rankshap.rankers.agreement import reproduces
 from rankshap.rankers.base import Ranker
 from rankshap.rankers.stacks.stack import Stack
 from rankshap.results.result import Result
@@ -24,9 +25,6 @@ _NEEDS_CANDIDATES = (
     "among candidates that the file does not hold: pass those as candidates= (in the command, --dataset or --docs), "
     "or call explain again"
 )
-# A score may differ from the saved one by the sum of these two shares.
-_SHARE_OF_SPREAD = 1e-3
-_SHARE_OF_SIZE = 1e-5
 
 
 @dataclass
@@ -117,7 +115,7 @@ def _check_scores(result: Result, doc_ids: Sequence[str], scores: np.ndarray, ha
     """Refuse a ranker that is not the one explained."""
     saved = result.scores.rename(str)
     again = scores[[list(doc_ids).index(doc_id) for doc_id in saved.index]]
-    if not np.allclose(again, saved, atol=_SHARE_OF_SPREAD * np.ptp(saved), rtol=_SHARE_OF_SIZE):
+    if not reproduces(again, saved.to_numpy()):
         cause = f"they came from {result.provenance['ranker']}"
         if result.ranks and not has_candidates:
             cause += f", {_NEEDS_CANDIDATES}"

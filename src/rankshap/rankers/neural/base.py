@@ -12,7 +12,7 @@ import numpy as np
 from rankshap import progress
 from rankshap.features.documents import Document
 from rankshap.features.masking import Pieces
-from rankshap.rankers.agreement import FLOAT32_TOLERANCE
+from rankshap.rankers.agreement import reproduces
 from rankshap.rankers.base import Alternative, Pair, Ranker, Traits
 from rankshap.rankers.neural import TRAITS, samples
 from rankshap.rankers.neural.engine import Engine, Loader, Runtime
@@ -30,7 +30,6 @@ Encoded = TypeVar("Encoded", bound=Hashable)
 
 _CHECKED_SHARES = (0.0, 0.3, 0.6, 0.9)  # of the words kept, in the masked pairs that are checked
 _CHECKED_WHOLE_PAIRS = 8  # outside an explanation, on a ranker's first use
-_SIZE_TOLERANCE = 1e-5  # of the largest score, for scores whose range is small beside their size
 # As a share of the scores' spread. benchmarks/surrogate.py measures what such noise does to the values.
 MOST_ROUNDING_NOISE = 0.05
 # What a model raises when our network misreads it.
@@ -165,8 +164,7 @@ class NeuralRanker(PairRanker, Generic[Encoded]):
             scores = self.computed(inputs, False, _unreported)
         except _MISREADINGS:
             scores = np.full(len(pairs), np.nan)
-        tolerance = FLOAT32_TOLERANCE * np.ptp(expected) + _SIZE_TOLERANCE * np.abs(expected).max()
-        engine.record_comparison(np.allclose(scores, expected, rtol=0, atol=tolerance))
+        engine.record_comparison(reproduces(scores, expected))
         checked = copy.copy(self)
         checked._known = dict(zip(inputs, scores))
         return checked
