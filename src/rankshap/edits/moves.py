@@ -6,9 +6,10 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from rankshap.edits.edit import Edit, field_texts, quoted, written_fields
-from rankshap.edits.texts import is_stop_word, phrase_terms, word_spans, words_by_term
+from rankshap.edits.texts import is_stop_word, phrase_terms, words_by_term
 from rankshap.features.analyzers import sentences
 from rankshap.features.documents import Document
+from rankshap.features.text import word_spans
 
 _LONGEST_QUOTED_SENTENCE = 60  # characters
 

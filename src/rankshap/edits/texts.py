@@ -1,21 +1,10 @@
 """Deleting words and phrases from a text, as masking does: each word goes with the punctuation and space after it."""
 
-from collections.abc import Collection, Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Collection, Iterable
 
 from rankshap.errors import InputError
-from rankshap.features.analyzers import STOP_WORDS, Span, fold, words, written_form
-
-_CACHED_TEXTS = 256  # one search edits the same few texts many times
-_LONGEST_CACHED_TEXT = 2000
-
-_cached_words = lru_cache(maxsize=_CACHED_TEXTS)(words)
-
-
-def word_spans(text: str) -> Sequence[Span]:
-    if len(text) > _LONGEST_CACHED_TEXT:
-        return words(text)
-    return _cached_words(str(text))
+from rankshap.features.analyzers import STOP_WORDS, fold, words, written_form
+from rankshap.features.text import word_spans
 
 
 def words_by_term(texts: Iterable[str]) -> dict[str, str]:

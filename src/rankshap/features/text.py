@@ -13,9 +13,10 @@ from rankshap.features.instance import Instance, check_documents, check_features
 from rankshap.features.masking import ALWAYS, Pieces
 from rankshap.limits import check_limit
 
-# A passage comes back at each list size, and for other queries. These bound the memory that its spans take.
+# A passage comes back at each list size, for other queries and in each step of a search for edits.
+# These bound the memory that its spans take.
 _MOST_CACHED_TEXTS = 1024
-_LONGEST_CACHED_TEXT = 1500  # characters
+_LONGEST_CACHED_TEXT = 2000  # characters
 _cached_words = lru_cache(maxsize=_MOST_CACHED_TEXTS)(words)
 
 
@@ -115,9 +116,16 @@ def _field_spans(document: Document, analyzer: Analyzer) -> list[Span]:
     return spans
 
 
+def word_spans(text: str) -> list[Span]:
+    """What `words` gives. The list may be shared, so it must not be changed."""
+    if len(text) > _LONGEST_CACHED_TEXT:
+        return words(text)
+    return _cached_words(str(text))
+
+
 def _checked_spans(text: str, analyzer: Analyzer) -> list[Span]:
     if analyzer is words:
-        return _cached_words(text) if len(text) <= _LONGEST_CACHED_TEXT else words(text)
+        return word_spans(text)
     spans = sorted((int(start), int(end), str(term)) for start, end, term in analyzer(text))
     previous_end = 0
     for start, end, term in spans:
