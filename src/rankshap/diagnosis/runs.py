@@ -22,11 +22,10 @@ from rankshap.limits import check_whole_number
 from rankshap.rankers import make_ranker
 from rankshap.rankers.base import Ranker
 from rankshap.rankers.lexical.index import Index, MemoryIndex
-from rankshap.registry import unknown
+from rankshap.registry import MOST_QUERIES_NAMED, unknown
 from rankshap.storage import PathLike
 
 DEFAULT_DEPTH = 100
-_MOST_IDS_NAMED = 20
 _PYTERRIER_COLUMNS = {"qid": "query_id", "docno": "doc_id", "label": "relevance"}
 
 Lists: TypeAlias = Mapping[str, tuple[str, Documents]] | Mapping[int, tuple[str, Documents]]
@@ -106,7 +105,7 @@ def _given_lists(dataset: Lists, wanted: list[str], depth: int | None) -> dict[s
     found = {}
     for query_id in wanted or by_id:
         if query_id not in by_id:
-            raise unknown("query id", query_id, list(by_id)[:_MOST_IDS_NAMED])
+            raise unknown("query id", query_id, list(by_id)[:MOST_QUERIES_NAMED])
         listed = by_id[query_id]
         if not (isinstance(listed, tuple | list) and len(listed) == 2 and isinstance(listed[0], str)):
             raise InputError(f"query '{query_id}' must be given as (query, documents), not as {listed!r:.60}")
