@@ -28,6 +28,14 @@ const address = {
   },
 };
 
+// The grade of an unjudged document is null.
+function gradeBadge(grade, topGrade) {
+  if (grade === null) return element("span", "grade unjudged", "unjudged");
+  const badge = element("span", grade > 0 ? "grade relevant" : "grade", `judged ${grade}`);
+  if (grade > 0) badge.style.setProperty("--share", grade / topGrade);
+  return badge;
+}
+
 // The middle goes, since long ids often differ only at one end.
 function shortened(text, longest) {
   const letters = [...text];

@@ -48,19 +48,11 @@ function valueList(unit, values, colours) {
   return list;
 }
 
-function gradeBadge(doc) {
-  if (!payload.grades) return [];
-  const grade = new Map(payload.grades).get(doc.id);
-  if (grade === undefined) return [element("span", "grade unjudged", "unjudged")];
-  const badge = element("span", grade > 0 ? "grade relevant" : "grade", `judged ${grade}`);
-  if (grade > 0) badge.style.setProperty("--share", grade / payload.topGrade);
-  return [badge];
-}
-
 function documentHead(doc) {
   const head = element("div", "soft head");
   const before = new Map(payload.ranksBefore).get(doc.id) ?? doc.rank;
-  head.append(element("span", "rank", doc.rank + "."), ...gradeBadge(doc));
+  head.append(element("span", "rank", doc.rank + "."));
+  if (payload.grades) head.append(gradeBadge(new Map(payload.grades).get(doc.id) ?? null, payload.topGrade));
   if (before !== doc.rank) head.append(element("span", "moved", `${before > doc.rank ? "▲ up" : "▼ down"} from ${before}`));
   head.append(isolated(doc.id), ` · score ${doc.score}`);
   if (doc.cut) head.append(" · the ranker reads only this much");

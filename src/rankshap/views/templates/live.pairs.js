@@ -25,20 +25,13 @@ function drawFullMenus() {
   });
 }
 
-function gradeBadge(grade) {
-  if (grade === null) return element("span", "grade unjudged", "unjudged");
-  const badge = element("span", grade > 0 ? "grade relevant" : "grade", `judged ${grade}`);
-  badge.style.setProperty("--share", grade / workbench.payload.topGrade);
-  return badge;
-}
-
 function otherItem({id, rank, before, score, grade, start}) {
   const item = element("li");
   const head = element("div", "soft head");
   const text = element("p", "soft", start);
   const compare = element("button", "quiet compare", "Compare with 1");
   head.append(element("span", "rank", `${rank}.`));
-  if (workbench.payload.grades) head.append(gradeBadge(grade));
+  if (workbench.payload.grades) head.append(gradeBadge(grade, workbench.payload.topGrade));
   if (before !== rank) head.append(element("span", "moved", `${before > rank ? "▲ up" : "▼ down"} from ${before}`));
   compare.dataset.compare = id;
   compare.setAttribute("aria-label", `Compare with 1: document ${rank}`);
