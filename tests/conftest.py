@@ -29,6 +29,17 @@ def own_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def own_plug_ins(tmp_path_factory):
+    """Tests import different plug-ins under one name, so none may stay imported."""
+    before = set(sys.modules)
+    yield
+    folders = (str(tmp_path_factory.getbasetemp()), str(ROOT / "docs" / "examples"))
+    for name in sys.modules.keys() - before:
+        if str(getattr(sys.modules[name], "__dict__", {}).get("__file__")).startswith(folders):
+            del sys.modules[name]
+
+
 @pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
     """Runs the command in this process, in an empty folder, and returns what it printed."""

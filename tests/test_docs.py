@@ -94,10 +94,9 @@ def test_command_examples(blocks, request, tmp_path):
 
 
 @pytest.mark.parametrize("blocks", examples("yaml"))
-def test_config_examples(blocks, request, tmp_path, monkeypatch):
+def test_config_examples(blocks, tmp_path, monkeypatch):
     shutil.copy(DOCS / "examples/mine.py", tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    request.addfinalizer(lambda: sys.modules.pop("mine", None))
     for text, _ in blocks:
         (tmp_path / "c.yaml").write_text(text)
         assert load_config([tmp_path / "c.yaml"])["name"] != "default"

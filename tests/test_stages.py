@@ -3,7 +3,6 @@
 import importlib
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -79,8 +78,7 @@ def shop(tmp_path, monkeypatch):
     (tmp_path / "stack.yaml").write_text(yaml.safe_dump(STACK, sort_keys=False))
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    yield importlib.import_module("shop")
-    del sys.modules["shop"]
+    return importlib.import_module("shop")
 
 
 @pytest.mark.parametrize(
