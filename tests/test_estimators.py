@@ -165,6 +165,13 @@ def test_the_surrogate_keeps_the_ties_of_a_sparse_ranker():
     assert found.attributions.drop(list(truth)).abs().max() < 0.005
 
 
+def test_the_surrogates_values_add_up_where_it_cannot_learn_the_order():
+    query, documents = random_instance(0, words=60, documents=30, length=12)
+    found = explain(query, documents, estimator="surrogate", budget=12)
+    gains = found.scores - found.scores.min()
+    assert found.attributions.sum() == pytest.approx(1 - ndcg([0] * 30, gains), abs=1e-9)
+
+
 def test_equal_documents_tie_under_the_surrogate():
     query, documents = random_instance(0, words=40, length=15)
     found = explain(query, [*documents, documents[1]], budget=50)

@@ -101,9 +101,10 @@ def test_the_report_reruns_when_a_packaged_file_changes(monkeypatch, file):
 
 
 def test_every_part_of_a_latex_table_stays_text():
-    text = "50% & $x_1$"
+    text = r"50% & $x_1$ \input{#~^<>|}"
     latex = as_latex([Table(text, text, text, [(text, text)], [(text, [Cell("0.5")])])])
-    assert latex.count(r"50\% \& \$x\_1\$") == 6
+    command = r"\textbackslash{}input\{\#\textasciitilde{}\textasciicircum{}\textless{}\textgreater{}\textbar{}\}"
+    assert latex.count(rf"50\% \& \$x\_1\$ {command}") == 6
 
 
 def test_an_experiments_table_holds_no_formula(tmp_path, monkeypatch):
