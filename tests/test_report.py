@@ -140,6 +140,14 @@ def test_a_cheap_explainer_is_enough_only_if_its_loss_is_shown_to_be_small(tmp_p
     assert f"enough in {int(verdict.startswith('Yes'))} of 1 setting." in report.in_short[1].text
 
 
+@pytest.mark.parametrize(
+    "queries, verdict", [(2, "Unclear: Mine"), (QUERIES, "Yes: Mine (1% of the calls; gains 0.10")]
+)
+def test_a_cheap_explainer_with_the_best_mean_must_still_show_that_it_is_enough(tmp_path, queries, verdict):
+    report = report_of(tmp_path, queries=queries, a={"rankshap": (0.4, 0, 1000), "mine": (0.5, 0.1, 10)})
+    assert verdict in text_of(report)
+
+
 def test_a_label_stays_text_in_the_page_and_in_markdown(tmp_path, cli):
     report_of(tmp_path / "run", label="<b>|*x*", a={"rankshap": (0, 0.01, 1000), "mine": (0.5, 0.01, 10)})
     notes = tmp_path / "notes.md"

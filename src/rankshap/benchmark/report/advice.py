@@ -23,7 +23,7 @@ class Enough(Enum):
 
 
 class Cheap(NamedTuple):
-    """One setting's best cheap choice. `loss` is what it gives up against the best method, query by query."""
+    """One setting's best cheap choice. `loss` is what it gives up against the best other method, by query."""
 
     setting: str
     title: str
@@ -61,9 +61,10 @@ class Advice:
         standings = ranked.groupby("explainer_title", sort=False).agg(leads=("leads", "sum"), rank=("rank", "mean"))
         return standings.sort_values(["leads", "rank"], ascending=[False, True])
 
-    def best_in(self, setting: str) -> pd.Series | None:
-        """None where only controls were run."""
-        methods = self.means[(self.means["setting"] == setting) & ~self.means["control"]]
+    def best_besides(self, row: pd.Series) -> pd.Series | None:
+        """The best method in this row's setting, other than its own. None where there is no other."""
+        methods = self.means[(self.means["setting"] == row["setting"]) & ~self.means["control"]]
+        methods = methods[methods["explainer"] != row["explainer"]]
         return methods.loc[methods["merit"].idxmax()] if len(methods) else None
 
     def controls_ahead(self) -> pd.DataFrame:
@@ -73,14 +74,19 @@ class Advice:
 
     def cheap_choices(self) -> Iterator[Cheap]:
         """For each setting, the cheapest explainer that is enough, or else the best of the cheap ones."""
-        for setting, rows in self.means.groupby("setting", sort=False):
-            best = self.best_in(setting)
+        for _, rows in self.means.groupby("setting", sort=False):
             most_calls = rows["ranker_calls"].max()
             cheap = rows[rows["ranker_calls"] <= CHEAP_SHARE * most_calls].sort_values("merit", ascending=False)
-            if best is not None and len(cheap):
-                choices = [self._compared(best, row, most_calls) for _, row in cheap.iterrows()]
-                enough = [choice for choice in choices if choice.enough is Enough.YES]
-                yield min(enough, key=lambda choice: choice.share_of_calls) if enough else choices[0]
+            choices = []
+            for _, row in cheap.iterrows():
+                best = self.best_besides(row)  # against itself it would lose nothing, however few the queries
+                if best is not None:
+                    choices.append(self._compared(best, row, most_calls))
+            enough = [choice for choice in choices if choice.enough is Enough.YES]
+            if enough:
+                yield min(enough, key=lambda choice: choice.share_of_calls)
+            elif choices:
+                yield choices[0]
 
     def _compared(self, best: pd.Series, cheap: pd.Series, most_calls: float) -> Cheap:
         in_setting = self._per_query[(self._per_query[ROW] == best[ROW]).all(axis=1)]

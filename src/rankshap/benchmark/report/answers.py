@@ -94,10 +94,10 @@ def _within_a_sentence(metric: str) -> str:
 
 
 def _ahead_elsewhere(advice: Advice) -> Iterator[str]:
-    for setting in advice.choice["setting"][~advice.choice["leads"]]:
-        best = advice.best_in(setting)
+    for _, behind in advice.choice[~advice.choice["leads"]].iterrows():
+        best = advice.best_besides(behind)
         assert best is not None
-        yield f"{best['explainer_title']} for {setting}"
+        yield f"{best['explainer_title']} for {behind['setting']}"
 
 
 def controls_ahead(advice: Advice) -> Iterator[str]:
@@ -115,7 +115,7 @@ def cheap_in_short(advice: Sequence[Advice]) -> str:
     enough = sum(choice.enough is Enough.YES for choice in choices)
     return (
         f"To {first.question.aim}, a cheap explainer is shown to be enough in {_settings(enough, len(choices))}. "
-        f"{nearest.title} comes closest, for {nearest.setting}: it {_loss(nearest)} on "
+        f"{nearest.title} fares best, for {nearest.setting}: it {_loss(nearest)} on "
         f"{_within_a_sentence(first.metric)}, with {_share(nearest)} of the calls."
     )
 
@@ -123,9 +123,9 @@ def cheap_in_short(advice: Sequence[Advice]) -> str:
 def cheap_baselines(results: Results, advice: Sequence[Advice]) -> Iterator[Block]:
     yield (
         f"An explainer is cheap if it makes at most {CHEAP_SHARE:.0%} of the ranker calls of the costliest one. "
-        "Its loss is the best method's score minus its own, query by query. It is enough if the whole 95% interval of "
-        f"that loss is at most {MARGIN}, and not enough if the whole interval is above. Otherwise the run leaves it "
-        "unclear. The margin is our convention, so the table gives each loss for you to judge."
+        "Its loss is the best other method's score minus its own, query by query. It is enough if the whole 95% "
+        f"interval of that loss is at most {MARGIN}, and not enough if the whole interval is above. Otherwise the run "
+        "leaves it unclear. The margin is our convention, so the table gives each loss for you to judge."
     )
     by_question = [{choice.setting: choice for choice in each.cheap_choices()} for each in advice]
     if not any(by_question):
