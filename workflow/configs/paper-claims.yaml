@@ -15,8 +15,7 @@ rankers:
     other_budgets: [50, 500]
     metrics: &with_stability [fidelity, weighted_fidelity, preservation, deletion, preservation_area, deletion_area,
                               prediction, prediction_tau, prediction_order, stability]
-  - {name: bm25, type: bm25, datasets: [dl19], sizes: [20]}
-  - {name: bm25, type: bm25, datasets: [dl19], sizes: [100], queries: 20}
+  - {name: bm25, type: bm25, datasets: [dl19], sizes: [20, 100]}
   - {name: bm25, type: bm25, datasets: [time], sizes: [10], queries: 40}
   - &tinybert
     name: tinybert
@@ -27,6 +26,7 @@ rankers:
     sizes: [10]
     budget: 250
   - {<<: *tinybert, datasets: [dl19], metrics: *with_stability, other_budgets: [50]}
+  - {<<: *tinybert, datasets: [time], queries: 14}
   # One budget at all three sizes, since the claims about list size compare them.
   - &minilm
     name: minilm
@@ -35,10 +35,9 @@ rankers:
     precision: float32
     datasets: [dl19]
     sizes: [10]
-    queries: 14
     budget: 100
-  - {<<: *minilm, sizes: [20], queries: 4}
-  - {<<: *minilm, sizes: [100], queries: 2}
+  - {<<: *minilm, sizes: [20], queries: 14}
+  - {<<: *minilm, sizes: [100], queries: 3}
   - name: dense
     label: Dense MiniLM
     type: bi-encoder
