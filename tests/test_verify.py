@@ -111,7 +111,17 @@ def test_a_rerun_cannot_widen_its_allowance_by_being_noisy(original, verdict, tm
     assert "3 of 36 means differ" in verdict(changed(original, tmp_path, noisy))
 
 
-def test_a_run_that_measured_no_spread_gets_the_fixed_allowance(original, verdict, tmp_path):
+def test_a_run_with_one_seed_passes_another_and_fails_a_shift(original, verdict, tmp_path):
+    (tmp_path / "published" / "tables" / "seeds.csv").unlink()
+    assert "All 36 means agree" in verdict(run_in(tmp_path / "other", seed=1))
+    assert "3 of 36 means differ" in verdict(
+        changed(original, tmp_path, lambda t: t.eval("fidelity = fidelity + 0.01"))
+    )
+
+
+def test_a_run_that_shows_no_spread_gets_the_fixed_allowance(verdict, tmp_path):
+    original = run_in(tmp_path / "one", only={"queries": 1})
+    publish(original, tmp_path / "published", largest_size=0)
     (tmp_path / "published" / "tables" / "seeds.csv").unlink()
     for shift, outcome in [(0.02, "36 means have no measured spread"), (0.04, "3 of 36 means differ")]:
         assert outcome in verdict(

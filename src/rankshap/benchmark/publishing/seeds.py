@@ -7,7 +7,8 @@ from scipy.special import stdtrit
 from rankshap.views.tables import CELL, ROW, metrics_in
 
 SPREAD_COLUMNS = [*CELL, "metric", "queries", "root_mean_square", "largest"]
-UNMEASURED_ALLOWANCE = 0.03  # for a ranker and an explainer that the run gave no second seed
+UNMEASURED_ALLOWANCE = 0.03  # for a published mean over one query, which shows no spread
+_SPREAD = ["spread", "seed_queries"]
 _FALSE_ALARMS = 0.01  # the chance aimed at, that any mean of a whole rerun fails by its seed alone
 _ROUNDING = 0.001
 # Scores take few values, so that fewer queries than this often all move by the same step. Tried on BM25 and DL 2019.
@@ -26,7 +27,7 @@ def spreads(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
 
 
 def allowances(means: pd.DataFrame, measured: pd.DataFrame, published: pd.DataFrame) -> pd.Series:
-    """How far each mean may move. NaN where the run measured no spread.
+    """How far each mean may move. NaN where the run shows no spread.
 
     It is the standard error of the difference between two seeds, times Student's quantile for all the means at once.
     Where the rerun's differences vary less than the seeds do, they set it, so a small shift of every query fails.
@@ -36,11 +37,12 @@ def allowances(means: pd.DataFrame, measured: pd.DataFrame, published: pd.DataFr
         measured: the published run's `spreads`.
         published: its `score` for each explainer, metric and query.
     """
-    spread = _by_setting(measured, published)
+    spread = _by_setting(measured)
     of_its_setting = means.merge(spread, how="left", on=[*CELL, "metric"])
     elsewhere = spread.sort_values("spread").drop_duplicates(["ranker", "explainer", "metric"], keep="last")
     of_its_ranker = means.merge(elsewhere, how="left", on=["ranker", "explainer", "metric"])
-    seeds = of_its_setting[["spread", "seed_queries"]].fillna(of_its_ranker[["spread", "seed_queries"]])
+    bounded = means.merge(_bounds(published), how="left", on=[*CELL, "budget", "metric"])
+    seeds = of_its_setting[_SPREAD].fillna(of_its_ranker[_SPREAD]).fillna(bounded[_SPREAD])
     confidence = 1 - _FALSE_ALARMS / 2 / len(means)
     by_seeds = seeds["spread"].to_numpy(float) * stdtrit(seeds["seed_queries"].to_numpy(float), confidence)
     by_own = means["own_spread"] * stdtrit(means["queries"] - 1, confidence)
@@ -48,15 +50,17 @@ def allowances(means: pd.DataFrame, measured: pd.DataFrame, published: pd.DataFr
     return np.minimum(by_own, by_seeds) / np.sqrt(means["queries"]) + _ROUNDING
 
 
-def _by_setting(measured: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:
+def _by_setting(measured: pd.DataFrame) -> pd.DataFrame:
     """The `spread` of one query's difference between two seeds, and the `seed_queries` that it rests on."""
     # Two nearly tied terms rarely swap, but then a score jumps. So each explainer is counted as if one more of its
     # queries had jumped as far as any did on that metric.
     jump = measured.groupby([*ROW, "metric"])["largest"].transform("max")
     spread = (measured["root_mean_square"] ** 2 + jump**2 / measured["queries"]) ** 0.5
-    direct = measured[[*CELL, "metric"]].assign(spread=spread, seed_queries=measured["queries"])
-    # Stability, for one, has no second score. Its variance over queries includes that over seeds, and so bounds it.
-    scores = published.merge(measured[CELL].drop_duplicates()).groupby([*CELL, "metric"])["score"]
-    bounded = scores.agg(spread="std", seed_queries="count").reset_index()
-    bounded["spread"] *= np.sqrt(2)
-    return pd.concat([direct, bounded]).drop_duplicates([*CELL, "metric"])
+    return measured[[*CELL, "metric"]].assign(spread=spread, seed_queries=measured["queries"])
+
+
+def _bounds(published: pd.DataFrame) -> pd.DataFrame:
+    """The same for a score that had no second seed. Its variance over queries includes that over seeds."""
+    scores = published.groupby([*CELL, "budget", "metric"])["score"]
+    found = scores.agg(spread="std", seed_queries="count").reset_index()
+    return found.assign(spread=np.sqrt(2) * found["spread"])
