@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
 from math import ceil
 from pathlib import Path
+from textwrap import fill
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -172,7 +173,7 @@ def methods(summary: pd.DataFrame) -> "Figure":
 
 
 def _folded(title: str) -> str:
-    return title.replace(" ", "\n", 1) if "\n" not in title and len(title) > _LONGEST_CHART_TITLE else title
+    return title if "\n" in title else fill(title, _LONGEST_CHART_TITLE, break_long_words=False)
 
 
 def across(summary: pd.DataFrame, varied: str, fixed: str) -> "Figure | None":
@@ -185,7 +186,7 @@ def across(summary: pd.DataFrame, varied: str, fixed: str) -> "Figure | None":
     blocks = []
     for metric in _chosen_metrics(shown, _MAIN_QUESTIONS):
         charts = [
-            (f"{plot_label(name)}\n{rows['queries'].max()} queries\nbudget {rows['budget'].max():,}", rows)
+            (f"{_folded(plot_label(name))}\n{rows['queries'].max()} queries\nbudget {rows['budget'].max():,}", rows)
             for name, rows in shown[shown["metric"] == metric].groupby(f"{varied}_title", sort=False)
         ]
         blocks.append((plot_label(f"{label(metric)}: {shown[f'{fixed}_title'].iloc[0]}, top {size}"), charts))
@@ -218,11 +219,13 @@ def by_size(summary: pd.DataFrame) -> "Figure | None":
     groups = [rows for _, rows in pairings if rows["size"].nunique() > 1]
     if not groups:
         return None
-    figure, axes = panels(len(groups), 2.3, sharey=True)
+    figure, axes = panels(len(groups), 2.8)
     for rows, ax in zip(groups, axes):
         _lines(ax, rows, "size", _looks(summary))
-        _tick_each(ax, rows["size"])
-        ax.set(title=plot_label(rows["place"].iloc[0]), xlabel="Documents in the list")
+        queries = rows.groupby("size")["queries"].max()
+        ax.set_xticks(queries.index, [f"{size:,}\n({count:,})" for size, count in queries.items()])
+        ax.minorticks_off()
+        ax.set(title=plot_label(rows["place"].iloc[0]), xlabel="Documents in the list (queries)")
     figure.supylabel(_axis_name(metric), fontsize=STYLE["font.size"])
     return _with_legend(figure)
 
