@@ -6,7 +6,7 @@ datasets:
   - {name: dl20}
   - {name: time}
 rankers:
-  # Stability explains everything twice, so only the cheap rankers' top 10 on MS MARCO has it.
+  # Stability explains everything twice, so only three cheap rows have it.
   # That second seed also serves `verify`.
   - name: bm25
     type: bm25
@@ -17,15 +17,17 @@ rankers:
                               prediction, prediction_tau, prediction_order, stability]
   - {name: bm25, type: bm25, datasets: [dl19], sizes: [20, 100]}
   - {name: bm25, type: bm25, datasets: [time], sizes: [10], queries: 40}
-  - &tinybert
-    name: tinybert
-    type: cross-encoder
-    model: cross-encoder/ms-marco-TinyBERT-L2-v2
-    precision: float32
-    datasets: [dl20]
-    sizes: [10]
-    budget: 250
-  - {<<: *tinybert, datasets: [dl19], metrics: *with_stability, other_budgets: [50]}
+  - <<: &tinybert
+      name: tinybert
+      type: cross-encoder
+      model: cross-encoder/ms-marco-TinyBERT-L2-v2
+      precision: float32
+      sizes: [10]
+      budget: 250
+    datasets: [dl19]
+    other_budgets: [50]
+    metrics: *with_stability
+  - {<<: *tinybert, datasets: [dl20]}
   - {<<: *tinybert, datasets: [time], queries: 14}
   # One budget at all three sizes, since the claims about list size compare them.
   - &minilm
