@@ -15,7 +15,8 @@ rankers:
     other_budgets: [50, 500]
     metrics: &with_stability [fidelity, weighted_fidelity, preservation, deletion, preservation_area, deletion_area,
                               prediction, prediction_tau, prediction_order, stability]
-  - {name: bm25, type: bm25, datasets: [dl19], sizes: [20, 100]}
+  - {name: bm25, type: bm25, datasets: [dl19], sizes: [20]}
+  - {name: bm25, type: bm25, datasets: [dl19], sizes: [100], queries: 20}
   - {name: bm25, type: bm25, datasets: [time], sizes: [10], queries: 40}
   - <<: &tinybert
       name: tinybert
@@ -28,7 +29,6 @@ rankers:
     other_budgets: [50]
     metrics: *with_stability
   - {<<: *tinybert, datasets: [dl20]}
-  - {<<: *tinybert, datasets: [time], queries: 14}
   # One budget at all three sizes, since the claims about list size compare them.
   - &minilm
     name: minilm
@@ -37,9 +37,10 @@ rankers:
     precision: float32
     datasets: [dl19]
     sizes: [10]
+    queries: 14
     budget: 100
-  - {<<: *minilm, sizes: [20], queries: 14}
-  - {<<: *minilm, sizes: [100], queries: 3}
+  - {<<: *minilm, sizes: [20], queries: 4}
+  - {<<: *minilm, sizes: [100], queries: 2}
   - name: dense
     label: Dense MiniLM
     type: bi-encoder
