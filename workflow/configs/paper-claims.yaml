@@ -18,17 +18,15 @@ rankers:
   - {name: bm25, type: bm25, datasets: [dl19], sizes: [20]}
   - {name: bm25, type: bm25, datasets: [dl19], sizes: [100], queries: 20}
   - {name: bm25, type: bm25, datasets: [time], sizes: [10], queries: 40}
-  - <<: &tinybert
-      name: tinybert
-      type: cross-encoder
-      model: cross-encoder/ms-marco-TinyBERT-L2-v2
-      precision: float32
-      sizes: [10]
-      budget: 250
+  - name: tinybert
+    type: cross-encoder
+    model: cross-encoder/ms-marco-TinyBERT-L2-v2
+    precision: float32
     datasets: [dl19]
+    sizes: [10]
+    budget: 250
     other_budgets: [50]
     metrics: *with_stability
-  - {<<: *tinybert, datasets: [dl20]}
   # One budget at all three sizes, since the claims about list size compare them.
   - &minilm
     name: minilm
