@@ -59,6 +59,38 @@ rankers:
   other_budgets: [50]
   metrics: [fidelity, weighted_fidelity, preservation, deletion, preservation_area,
     deletion_area, prediction, prediction_tau, prediction_order, stability]
+- name: minilm
+  type: cross-encoder
+  model: cross-encoder/ms-marco-MiniLM-L6-v2
+  precision: float32
+  datasets: [dl19]
+  sizes: [10]
+  queries: 14
+  budget: 100
+- name: minilm
+  type: cross-encoder
+  model: cross-encoder/ms-marco-MiniLM-L6-v2
+  precision: float32
+  datasets: [dl19]
+  sizes: [20]
+  queries: 4
+  budget: 100
+- name: minilm
+  type: cross-encoder
+  model: cross-encoder/ms-marco-MiniLM-L6-v2
+  precision: float32
+  datasets: [dl19]
+  sizes: [100]
+  queries: 2
+  budget: 100
+- name: dense
+  label: Dense MiniLM
+  type: bi-encoder
+  model: sentence-transformers/all-MiniLM-L6-v2
+  datasets: [dl19]
+  sizes: [10]
+  queries: 14
+  budget: 100
 - name: hybrid
   label: BM25 + dense MiniLM
   type: stack
