@@ -148,6 +148,13 @@ def test_a_cheap_explainer_with_the_best_mean_must_still_show_that_it_is_enough(
     assert verdict in text_of(report)
 
 
+def test_the_headline_names_the_surest_cheap_explainer_and_not_the_luckiest(tmp_path):
+    full = {"rankshap": (0.4, 0, 1000)}
+    report = report_of(tmp_path, lucky=full | {"mine": (0.5, 0.25, 10)}, sure=full | {"mine": (0.46, 0.01, 10)})
+    assert "enough in 2 of 2 settings." in report.in_short[1].text
+    assert "it gains 0.06 " in report.in_short[1].text
+
+
 def test_a_label_stays_text_in_the_page_and_in_markdown(tmp_path, cli):
     report_of(tmp_path / "run", label="<b>|*x*", a={"rankshap": (0, 0.01, 1000), "mine": (0.5, 0.01, 10)})
     notes = tmp_path / "notes.md"

@@ -111,7 +111,8 @@ def cheap_in_short(advice: Sequence[Advice]) -> str:
     choices = list(first.cheap_choices()) if first else []
     if first is None or not choices:
         return "This run has no cheap explainer to compare."
-    nearest = min(choices, key=lambda choice: (choice.enough is not Enough.YES, choice.loss.mean))
+    # By the interval's worse end, so that a lucky mean over a few queries makes no headline.
+    nearest = min(choices, key=lambda choice: (choice.enough is not Enough.YES, choice.loss.ci_high))
     enough = sum(choice.enough is Enough.YES for choice in choices)
     return (
         f"To {first.question.aim}, a cheap explainer is shown to be enough in {_settings(enough, len(choices))}. "
